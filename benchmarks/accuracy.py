@@ -13,9 +13,10 @@ import click
 import cv2
 import numpy as np
 
+from recognd.capture.folders import people_in
+from recognd.capture.photos import load_photo
 from recognd.cli.output import Progress
 from recognd.cli.table import table_lines
-from recognd.environment import prepare_native_libraries
 from recognd.evaluation import trials
 from recognd.evaluation.survey import Shot, Survey, sample_shots, shot_of, shots_in, survey
 from recognd.evaluation.trials import Outcome, Protocol, run_trials
@@ -27,8 +28,7 @@ from recognd.recognition.evidence import MAX_SAMPLES
 from recognd.recognition.stages import Member, Stages
 from recognd.recognition.visit import CLEAR_MARGIN, SAMPLES_TO_NAME
 from recognd.settings import Recognition, Settings
-from recognd.vision.folders import people_in
-from recognd.vision.photos import load_photo
+from recognd.system.native import prepare_native_libraries
 
 EXISTING = click.Path(exists=True, path_type=Path)
 DETECTORS = ("yunet", "haar")

@@ -16,10 +16,10 @@ from pathlib import Path
 import cv2
 from playwright.sync_api import sync_playwright
 
+from recognd.capture.pictures import as_picture
 from recognd.demo.clip import Appearance
 from recognd.plugin import Image
-from recognd.samples import PEOPLE, sample_photo
-from recognd.vision.pictures import as_picture
+from recognd.vision.samples import PEOPLE, sample_photo
 from tests.support import ANN, Home
 from tests.web.console import Console, launch_chromium
 

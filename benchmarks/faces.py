@@ -13,12 +13,12 @@ import click
 import cv2
 import numpy as np
 
+from recognd.capture.folders import files_in
+from recognd.capture.photos import load_photo
 from recognd.plugin import Context, Extractor, Image
 from recognd.vision.alignment import Face, align
 from recognd.vision.finder import Finder
-from recognd.vision.folders import files_in
 from recognd.vision.geometry import whole
-from recognd.vision.photos import load_photo
 from recognd.vision.quality import flaw
 from recognd_haar import Haar
 from recognd_onnx import Onnx

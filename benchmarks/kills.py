@@ -20,7 +20,7 @@ import numpy as np
 
 from recognd.gallery.enrolment import digest_of
 from recognd.gallery.store import Gallery
-from recognd.samples import PEOPLE, PHOTOS, sample_photo
+from recognd.vision.samples import PEOPLE, PHOTOS, sample_photo
 from tests.support import Home
 
 PHOTOS_PER_ROUND = 40

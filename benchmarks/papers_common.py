@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from recognd.capture.folders import people_in
+from recognd.capture.photos import load_photo
 from recognd.plugin import Floats, Labels
-from recognd.vision.folders import people_in
-from recognd.vision.photos import load_photo
 from recognd_subspace.channels import grey
 from recognd_subspace.scatter import fisher_axes, principal_axes, scatter, unit
 

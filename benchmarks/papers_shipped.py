@@ -11,10 +11,10 @@ import numpy as np
 from papers_common import print_table, rank_1
 
 from recognd.cli.output import Progress
-from recognd.environment import prepare_native_libraries
 from recognd.evaluation.survey import Survey, shots_in, survey
+from recognd.host.guard import GuardedExtractor
 from recognd.plugin import Context, Floats, Labels
-from recognd.plugin.guard import GuardedExtractor
+from recognd.system.native import prepare_native_libraries
 from recognd.vision.finder import Finder
 from recognd_fpca import Fpca
 from recognd_haar import Haar

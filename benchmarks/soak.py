@@ -25,8 +25,8 @@ import cv2
 
 from recognd.client import RecogndError
 from recognd.demo.clip import Appearance, compose
-from recognd.samples import PEOPLE, sample_photo
 from recognd.vision.portrait import encode_jpeg
+from recognd.vision.samples import PEOPLE, sample_photo
 from tests.support import Home
 
 CAMERAS = 4

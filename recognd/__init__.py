@@ -3,6 +3,6 @@
 Subscribers import `recognd.client`, and plugins `recognd.plugin`. The rest is internal.
 """
 
-from recognd.errors import NotRunning, RecogndError
+from recognd.protocol.errors import NotRunning, RecogndError
 
 __all__ = ["NotRunning", "RecogndError"]

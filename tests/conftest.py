@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from recognd.environment import prepare_native_libraries
+from recognd.system.native import prepare_native_libraries
 
 prepare_native_libraries()
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

@@ -15,7 +15,7 @@ import zmq
 
 from recognd.client import Control, NotRunning
 from recognd.demo.clip import write_clip
-from recognd.samples import sample_photo
+from recognd.vision.samples import sample_photo
 
 PATIENCE = 30
 ANN, BOB, CAT = 2, 6, 13  # sample people who get enrolled

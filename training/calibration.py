@@ -8,13 +8,13 @@ import tempfile
 from pathlib import Path
 
 from recognd.cli.output import Progress
-from recognd.environment import prepare_native_libraries
 from recognd.evaluation.survey import sample_shots, shots_in, survey
 from recognd.fitting.recipes import as_pair
 from recognd.fitting.strangers import Crowd
 from recognd.recognition import fitted
 from recognd.recognition.stages import Stages
 from recognd.settings import Recognition, Settings
+from recognd.system.native import prepare_native_libraries
 
 PAIR = ["fpca", "lfa"]
 DETECTORS = ("yunet", "haar")

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from recognd.capture.folders import people_in
+from recognd.capture.photos import load_photo
 from recognd.plugin import Context, Image, Labels
 from recognd.vision.finder import Finder
-from recognd.vision.folders import people_in
 from recognd.vision.geometry import whole
-from recognd.vision.photos import load_photo
 from recognd_fpca import Fpca
 from recognd_lfa import Lfa
 from recognd_subspace.extractor import pack

@@ -13,11 +13,11 @@ import cv2
 import numpy as np
 from scipy import linalg, optimize, special
 
+from recognd.capture.folders import files_in
+from recognd.capture.photos import load_photo
 from recognd.plugin import Context, Floats, Image
 from recognd.vision.finder import Finder
-from recognd.vision.folders import files_in
 from recognd.vision.geometry import warp
-from recognd.vision.photos import load_photo
 from recognd_haar import MODEL
 from recognd_haar.cascade import Cascade
 from recognd_haar.landmarks import MIDDLE, SPANS, average_face, describe, pose, predict

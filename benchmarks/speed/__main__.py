@@ -2,7 +2,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from recognd.environment import prepare_native_libraries
+from recognd.system.native import prepare_native_libraries
 
 PARTS = ("cpu", "live", "jobs")
 

@@ -5,7 +5,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from recognd.vision.folders import people_in
+from recognd.capture.folders import people_in
 from tests.support import Home
 
 SETUPS = {

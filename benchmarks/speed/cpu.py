@@ -10,13 +10,13 @@ from typing import NamedTuple
 from benchmarks.speed import peers
 from benchmarks.speed.bench import SETUPS, heading, row
 from benchmarks.speed.clips import Walk, film
+from recognd.capture.folders import people_in
+from recognd.capture.sources import VideoFile
 from recognd.cli.output import count
-from recognd.config import load_settings
-from recognd.gallery.service import GalleryService
+from recognd.engine.replay import replay
+from recognd.engine.service import GalleryService
 from recognd.recognition.pipeline import EVERY_FRAME, Pipeline
-from recognd.recognition.replay import replay
-from recognd.vision.folders import people_in
-from recognd.vision.sources import VideoFile
+from recognd.settings.file import load_settings
 from recognd_yunet import MODEL
 
 REPEATS = 3

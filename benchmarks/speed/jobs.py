@@ -9,7 +9,7 @@ from benchmarks.speed import cpu
 from benchmarks.speed.bench import heading, row, timed
 from benchmarks.speed.clips import Walk, film
 from benchmarks.speed.live import camera, stop
-from recognd.vision.folders import people_in
+from recognd.capture.folders import people_in
 
 PHONE_PHOTOS = 1000
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from benchmarks.speed.bench import SETUPS, heading, row, timed
 from benchmarks.speed.clips import RATE, Walk, film
-from recognd.config import load_settings
+from recognd.capture.folders import people_in
+from recognd.engine.service import GalleryService
 from recognd.gallery import templates
-from recognd.gallery.service import GalleryService
-from recognd.vision.folders import people_in
+from recognd.settings.file import load_settings
 
 VISITS = 40
 CROWD = 10_000

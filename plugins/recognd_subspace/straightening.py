@@ -65,7 +65,7 @@ def fit(faces: Image, suppleness: float, random: np.random.Generator) -> Arrays:
     def random_warps() -> Floats:
         return random.standard_normal((len(faces), len(scales)), np.float32) * scales
 
-    goals = np.zeros((len(faces), len(scales)), np.float32)
+    goals: Floats = np.zeros((len(faces), len(scales)), np.float32)
     for _ in range(ROUNDS):
         errors = random_warps()
         slopes, _ = _regress(_glances(clean, goals + errors), errors, ridge=0.05)

@@ -14,8 +14,8 @@ import click
 
 from recognd.cli import commands
 from recognd.cli.output import fail, set_up_logging
-from recognd.environment import prepare_native_libraries
-from recognd.errors import RecogndError
+from recognd.protocol.errors import RecogndError
+from recognd.system.native import prepare_native_libraries
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

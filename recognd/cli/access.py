@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from recognd.errors import NotRunning, RecogndError
+from recognd.protocol.errors import NotRunning, RecogndError
 
 if TYPE_CHECKING:
     from recognd.client import Control
@@ -18,7 +18,7 @@ LOCK_PATIENCE = 600.0
 
 
 def settings_of(config: Path | None) -> "Settings":
-    from recognd.config import load_settings
+    from recognd.settings.file import load_settings
 
     return load_settings(config)
 
@@ -32,7 +32,7 @@ def daemon_control(config: Path | None) -> "Control":
 
 
 def is_running(settings: "Settings") -> bool:
-    from recognd import wire
+    from recognd.protocol import wire
 
     try:
         wire.check_listening(settings.runtime_dir / wire.CONTROL_SOCKET)

@@ -5,16 +5,16 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from recognd import protocol
+from recognd.capture.camera import Camera, source_opener
+from recognd.capture.pictures import frame_picture
 from recognd.cli.output import Progress
 from recognd.client import Control
-from recognd.errors import NotRunning, RecogndError
-from recognd.gallery.service import GalleryService
+from recognd.engine.service import GalleryService
+from recognd.host.loader import load_plugins
 from recognd.plugin import Image
-from recognd.plugin.loader import load_plugins
+from recognd.protocol import requests as protocol
+from recognd.protocol.errors import NotRunning, RecogndError
 from recognd.settings import Settings
-from recognd.vision.camera import Camera, source_opener
-from recognd.vision.pictures import frame_picture
 
 SECONDS_TO_FIRST_FRAME = 15.0
 

@@ -13,7 +13,7 @@ from recognd.client.events import (
     Silence,
 )
 from recognd.client.subscriber import AsyncSubscriber, Keys, Subscriber, who_is_present
-from recognd.errors import NotRunning, RecogndError
+from recognd.protocol.errors import NotRunning, RecogndError
 
 __all__ = [
     "AsyncSubscriber",

@@ -10,9 +10,9 @@ from typing import Any, TypeAlias
 import msgpack
 import zmq
 
-from recognd import wire
 from recognd.client.discovery import find_runtime_dir
-from recognd.errors import NotRunning, RecogndError
+from recognd.protocol import wire
+from recognd.protocol.errors import NotRunning, RecogndError
 
 Reply: TypeAlias = dict[str, Any]
 File: TypeAlias = str | os.PathLike[str] | bytes
@@ -63,7 +63,7 @@ class Control:
         self, name: str, file: File, *, face: int | None = None, force: bool = False
     ) -> Reply:
         """Enrol from a photo or a video file. Decoding it needs recognd's other dependencies."""
-        from recognd.vision.pictures import pictures_of
+        from recognd.capture.pictures import pictures_of
 
         return self.enroll_pictures(name, pictures_of(_source(file)), face=face, force=force)
 
@@ -84,8 +84,8 @@ class Control:
 
     def identify(self, file: File) -> list[Reply]:
         """Return the faces in a photo, the largest first, with boxes in the photo's pixels."""
-        from recognd.vision.photos import load_photo
-        from recognd.vision.pictures import as_picture
+        from recognd.capture.photos import load_photo
+        from recognd.capture.pictures import as_picture
 
         image, scale = load_photo(_source(file))
         faces = self.call("identify", picture=as_picture(image))["faces"]

@@ -6,8 +6,8 @@ from pathlib import Path
 
 def find_runtime_dir(config: Path | None = None) -> Path:
     # Imported here: a client that is told its address needs neither these nor their libraries.
-    from recognd import locations
-    from recognd.config import load_settings
+    from recognd.settings import locations
+    from recognd.settings.file import load_settings
 
     config = config or locations.find_config()
     if config == locations.SYSTEM_CONFIG and not os.access(locations.SYSTEM_CONFIG, os.R_OK):

@@ -7,11 +7,11 @@ from typing import Any
 
 import msgpack
 
-from recognd import wire
 from recognd.client import events
 from recognd.client.events import Event
-from recognd.errors import RecogndError
-from recognd.names import name_key
+from recognd.protocol import wire
+from recognd.protocol.errors import RecogndError
+from recognd.protocol.names import name_key
 
 SILENT_AFTER = 2.8 * wire.HEARTBEAT_SECONDS
 """Just under three heartbeats, so that the news has arrived when the third is due."""

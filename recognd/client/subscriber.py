@@ -9,11 +9,11 @@ from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
 
 import zmq
 
-from recognd import wire
 from recognd.client.discovery import find_runtime_dir
 from recognd.client.events import Event, Heartbeat, Presence, Silence
 from recognd.client.stream import Stream
-from recognd.errors import NotRunning, RecogndError
+from recognd.protocol import wire
+from recognd.protocol.errors import NotRunning, RecogndError
 
 Address: TypeAlias = str | os.PathLike[str] | None
 """A runtime folder or a ZeroMQ address. With None, the settings give it."""

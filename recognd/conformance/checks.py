@@ -5,18 +5,18 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 
-from recognd import samples
-from recognd.config import suggestion
 from recognd.conformance.detector import check_detector
 from recognd.conformance.extractor import check_extractor
 from recognd.conformance.report import Report
 from recognd.conformance.source import check_source
-from recognd.errors import RecogndError
 from recognd.evaluation.survey import Shot, sample_shots
-from recognd.plugin.loader import Plugins, load_plugins
+from recognd.host.loader import Plugins, load_plugins
 from recognd.plugin.types import Component, Context, Detector, Extractor, Source
+from recognd.protocol.errors import RecogndError
 from recognd.recognition.stages import Stages
 from recognd.settings import Settings
+from recognd.settings.file import suggestion
+from recognd.vision import samples
 
 SAMPLE_PEOPLE = 20
 

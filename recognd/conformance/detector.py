@@ -4,10 +4,10 @@ import time
 
 import numpy as np
 
-from recognd import samples
 from recognd.conformance.report import Report, require
-from recognd.plugin.guard import GuardedDetector
+from recognd.host.guard import GuardedDetector
 from recognd.plugin.types import Context, Detector
+from recognd.vision import samples
 from recognd.vision.finder import Finder
 
 

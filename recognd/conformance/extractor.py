@@ -11,7 +11,7 @@ import numpy as np
 from recognd.conformance.report import Report, require
 from recognd.evaluation.survey import Shot, survey
 from recognd.evaluation.trials import Protocol, run_trials
-from recognd.plugin.guard import GuardedExtractor
+from recognd.host.guard import GuardedExtractor
 from recognd.plugin.types import Context, Extractor, Floats, Image, overrides
 from recognd.recognition import fitted
 from recognd.recognition.calibration import UNCALIBRATED

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from recognd.errors import PluginFault, RecogndError
+from recognd.protocol.errors import PluginFault, RecogndError
 
 
 @dataclass

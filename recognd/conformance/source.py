@@ -4,9 +4,9 @@ import time
 from contextlib import closing
 
 from recognd.conformance.report import Report, require
-from recognd.errors import PluginFault
-from recognd.plugin.guard import Guard, GuardedSource
+from recognd.host.guard import Guard, GuardedSource
 from recognd.plugin.types import Context, Source
+from recognd.protocol.errors import PluginFault
 
 FRAMES = 10
 

@@ -12,10 +12,11 @@ from typing import Any, Protocol, TypeAlias, TypeVar
 import msgpack
 import zmq
 
-from recognd import protocol, wire
 from recognd.daemon.mailbox import Mailbox
 from recognd.daemon.sockets import bind_ipc
-from recognd.errors import RecogndError, describe
+from recognd.protocol import requests as protocol
+from recognd.protocol import wire
+from recognd.protocol.errors import RecogndError, describe
 
 log = logging.getLogger(__name__)
 

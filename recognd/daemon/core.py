@@ -5,16 +5,16 @@ import time
 from collections import Counter
 from collections.abc import Iterable
 
+from recognd.capture.camera import Camera, require_camera, source_opener
 from recognd.daemon.mailbox import Mailbox
 from recognd.daemon.notify import notify
 from recognd.daemon.publisher import Publisher, unix_time
 from recognd.daemon.station import Station
 from recognd.daemon.visitors import Visitors
-from recognd.gallery.service import Recogniser
-from recognd.person import Person
+from recognd.engine.service import Recogniser
+from recognd.protocol.person import Person
 from recognd.recognition.pipeline import Event, Pipeline
 from recognd.recognition.visit import Visit
-from recognd.vision.camera import Camera, require_camera, source_opener
 
 log = logging.getLogger(__name__)
 

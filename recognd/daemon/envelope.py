@@ -4,7 +4,7 @@ import secrets
 from collections import Counter
 from typing import Any
 
-from recognd import wire
+from recognd.protocol import wire
 
 
 class Envelope:

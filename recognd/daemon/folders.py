@@ -5,8 +5,8 @@ import os
 import stat
 from pathlib import Path
 
-from recognd import wire
-from recognd.errors import RecogndError
+from recognd.protocol import wire
+from recognd.protocol.errors import RecogndError
 from recognd.settings import BadSetting, Settings
 
 log = logging.getLogger(__name__)

@@ -11,8 +11,6 @@ from pathlib import Path
 
 import zmq
 
-from recognd import wire
-from recognd.config import load_settings
 from recognd.daemon.control import ControlServer
 from recognd.daemon.core import Core
 from recognd.daemon.folders import check_folders, make_private
@@ -22,11 +20,13 @@ from recognd.daemon.notify import notify, still_starting
 from recognd.daemon.publisher import Publisher
 from recognd.daemon.requests import Requests
 from recognd.daemon.sockets import sole_daemon
-from recognd.environment import release_free_memory, share_one_heap
-from recognd.errors import RecogndError
-from recognd.gallery.service import GalleryService
-from recognd.person import Person
+from recognd.engine.service import GalleryService
+from recognd.protocol import wire
+from recognd.protocol.errors import RecogndError
+from recognd.protocol.person import Person
 from recognd.settings import Settings
+from recognd.settings.file import load_settings
+from recognd.system.native import release_free_memory, share_one_heap
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import zmq
 
-from recognd.keys import KEY_LENGTH, is_key, read_secret_key
 from recognd.settings import BadSetting, Settings
+from recognd.system.keys import KEY_LENGTH, is_key, read_secret_key
 
 ADDRESS = re.compile(r"tcp://(?P<host>\*|[\w.-]+|\[[0-9A-Fa-f:.]+\]):(?P<port>\d{1,5})", re.ASCII)
 OPEN_TO_ALL = "every account on this device can read the events at {address}"

@@ -5,13 +5,13 @@ from contextlib import closing
 
 import zmq
 
+from recognd.capture.camera import source_opener
 from recognd.daemon.folders import check_folders
 from recognd.daemon.network import endpoint_of, listening
 from recognd.gallery.store import Gallery
-from recognd.person import Person
+from recognd.protocol.person import Person
 from recognd.recognition.stages import Stages
 from recognd.settings import BadSetting, Settings
-from recognd.vision.camera import source_opener
 
 
 def check_all(settings: Settings, running: bool) -> Stages:

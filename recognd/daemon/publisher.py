@@ -8,10 +8,10 @@ from contextlib import ExitStack
 import msgpack
 import zmq
 
-from recognd import wire
 from recognd.daemon.envelope import Envelope
 from recognd.daemon.network import OPEN_TO_ALL, Endpoint, listening
 from recognd.daemon.sockets import bind_ipc
+from recognd.protocol import wire
 from recognd.recognition.pipeline import Event
 from recognd.settings import Settings
 

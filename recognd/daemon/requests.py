@@ -5,20 +5,20 @@ import logging
 from functools import partial
 from pathlib import Path
 
-from recognd import protocol
-from recognd.config import load_settings
+from recognd.capture.camera import source_opener
+from recognd.capture.pictures import frame_picture
 from recognd.daemon.control import Job, Reply
 from recognd.daemon.core import Core
 from recognd.daemon.mailbox import Mailbox
 from recognd.daemon.status import status_of
-from recognd.environment import release_free_memory
-from recognd.errors import RecogndError
-from recognd.gallery.service import GalleryService
-from recognd.person import Person
-from recognd.plugin.loader import load_plugins
+from recognd.engine.service import GalleryService
+from recognd.host.loader import load_plugins
+from recognd.protocol import requests as protocol
+from recognd.protocol.errors import RecogndError
+from recognd.protocol.person import Person
 from recognd.recognition.visit import Visit
-from recognd.vision.camera import source_opener
-from recognd.vision.pictures import frame_picture
+from recognd.settings.file import load_settings
+from recognd.system.native import release_free_memory
 from recognd.vision.portrait import Portrait
 
 log = logging.getLogger(__name__)

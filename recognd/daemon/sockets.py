@@ -9,12 +9,12 @@ from pathlib import Path
 
 import zmq
 
-from recognd import wire
 from recognd.daemon.notify import still_starting
-from recognd.errors import NotRunning, RecogndError
-from recognd.files import try_lock
 from recognd.gallery.lock import try_gallery_lock
+from recognd.protocol import wire
+from recognd.protocol.errors import NotRunning, RecogndError
 from recognd.settings import Settings
+from recognd.system.files import try_lock
 
 log = logging.getLogger(__name__)
 

@@ -3,14 +3,14 @@
 import time
 from typing import Any
 
-from recognd.errors import RecogndError
+from recognd.capture.camera import Camera
+from recognd.capture.pictures import fitted
+from recognd.capture.sources import shown
 from recognd.plugin import Image
+from recognd.protocol.errors import RecogndError
 from recognd.recognition.pipeline import Event, Pipeline
-from recognd.vision.camera import Camera
-from recognd.vision.pictures import fitted
 from recognd.vision.portrait import encode_jpeg
 from recognd.vision.scene import CameraState
-from recognd.vision.sources import shown
 
 PREVIEW_QUALITY = 75
 

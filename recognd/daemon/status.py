@@ -5,7 +5,7 @@ import time
 from typing import Any
 
 from recognd.daemon.core import Core
-from recognd.plugin.guard import Guard
+from recognd.host.guard import Guard
 
 
 def status_of(core: Core) -> dict[str, Any]:

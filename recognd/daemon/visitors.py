@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from recognd.daemon.publisher import unix_time
-from recognd.errors import RecogndError
-from recognd.person import Person
+from recognd.protocol.errors import RecogndError
+from recognd.protocol.person import Person
 from recognd.recognition.matcher import Match, Verdict
 from recognd.recognition.visit import Visit
 

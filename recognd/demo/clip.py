@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from recognd.plugin import Floats, Image
-from recognd.samples import sample_photo
+from recognd.vision.samples import sample_photo
 
 WIDTH, HEIGHT = 640, 480
 RATE = 30

@@ -9,7 +9,7 @@ import numpy as np
 
 from recognd.demo.clip import HEIGHT, WIDTH
 from recognd.plugin import Image
-from recognd.samples import CREDIT
+from recognd.vision.samples import CREDIT
 
 COLOURS = {"known": (110, 200, 60), "stranger": (60, 160, 245), "unsure": (190, 190, 190)}
 FONT = cv2.FONT_HERSHEY_SIMPLEX

@@ -15,9 +15,9 @@ import numpy as np
 from recognd.client import CameraChange, Control, Identity, Subscriber
 from recognd.demo.clip import Appearance, write_clip
 from recognd.demo.picture import annotated, write_sheet
-from recognd.errors import RecogndError
 from recognd.plugin import Image
-from recognd.samples import CREDIT, sample_photo
+from recognd.protocol.errors import RecogndError
+from recognd.vision.samples import CREDIT, sample_photo
 
 RESIDENTS = {2: "Resident A", 6: "Resident B", 13: "Resident C"}
 ENROLLED_PHOTOS = range(1, 6)

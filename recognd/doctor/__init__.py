@@ -4,17 +4,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from recognd import locations
 from recognd.client import Control
 from recognd.client.control import Reply
-from recognd.config import load_settings
 from recognd.daemon.folders import check_folders
 from recognd.daemon.preflight import check_ports, enrolled
 from recognd.doctor import access, cameras, recognition
 from recognd.doctor.findings import Finding, Level, ok, problem
-from recognd.errors import NotRunning, RecogndError
+from recognd.protocol.errors import NotRunning, RecogndError
 from recognd.recognition.stages import Stages
-from recognd.settings import Settings
+from recognd.settings import Settings, locations
+from recognd.settings.file import load_settings
 
 __all__ = ["Finding", "Level", "examine"]
 

@@ -5,11 +5,10 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from recognd import locations
 from recognd.daemon.folders import exposures, state_paths
 from recognd.daemon.network import OPEN_TO_ALL
 from recognd.doctor.findings import Finding, hint, ok, problem
-from recognd.settings import Settings
+from recognd.settings import Settings, locations
 
 TOPIC = "permissions"
 

@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from recognd.capture.camera import Camera, source_opener
+from recognd.capture.sources import shown
 from recognd.doctor.findings import Finding, hint, ok, problem
-from recognd.errors import RecogndError
-from recognd.plugin.loader import load_plugins
+from recognd.host.loader import load_plugins
+from recognd.protocol.errors import RecogndError
 from recognd.settings import Settings
-from recognd.vision.camera import Camera, source_opener
 from recognd.vision.quality import Flaw
-from recognd.vision.sources import shown
 
 SECONDS_TO_FIRST_FRAME = 12.0
 MOSTLY_SKIPPED = 0.5

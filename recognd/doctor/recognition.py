@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from recognd.doctor.findings import Finding, hint, ok, problem
-from recognd.person import Person
+from recognd.protocol.person import Person
 
 AMPLE_PHOTOS = 3
 NAMES_LISTED = 10

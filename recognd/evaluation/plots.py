@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from recognd.errors import RecogndError
 from recognd.evaluation.trials import Outcome
+from recognd.protocol.errors import RecogndError
 
 try:
     from matplotlib.figure import Figure

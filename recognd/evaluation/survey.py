@@ -9,16 +9,16 @@ from pathlib import Path
 
 import numpy as np
 
-from recognd import samples
-from recognd.errors import RecogndError
+from recognd.capture.folders import people_in
+from recognd.capture.photos import NotAPhoto, load_photo
 from recognd.gallery.enrolment import COMPARABLE_WIDTH
+from recognd.host.guard import GuardedExtractor
 from recognd.plugin import Image, Labels
-from recognd.plugin.guard import GuardedExtractor
+from recognd.protocol.errors import RecogndError
 from recognd.recognition.stages import Vectors
+from recognd.vision import samples
 from recognd.vision.finder import Finder
-from recognd.vision.folders import people_in
 from recognd.vision.geometry import whole
-from recognd.vision.photos import NotAPhoto, load_photo
 from recognd.vision.quality import flaw
 
 Progress = Callable[[int, int], None]

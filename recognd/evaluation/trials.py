@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recognd.errors import RecogndError
 from recognd.evaluation.rates import Rate, rate_of
 from recognd.evaluation.survey import Survey
-from recognd.person import Person
 from recognd.plugin import Floats, Labels
+from recognd.protocol.errors import RecogndError
+from recognd.protocol.person import Person
 from recognd.recognition.matcher import Matcher
 from recognd.recognition.stages import Member
 

@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from recognd.errors import RecogndError
 from recognd.evaluation.survey import Progress, Shot, sample_shots, shots_in, survey
 from recognd.fitting.cameras import IMITATIONS
 from recognd.fitting.duplicates import duplicates
 from recognd.fitting.recipes import from_samples
 from recognd.fitting.strangers import USUAL_PHOTOS, Crowd
+from recognd.host.guard import GuardedExtractor
 from recognd.plugin import Image
-from recognd.plugin.guard import GuardedExtractor
+from recognd.protocol.errors import RecogndError
 from recognd.recognition import fitted
 from recognd.recognition.calibration import Calibration
 from recognd.recognition.stages import Stages

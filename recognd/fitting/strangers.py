@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import msgspec
 import numpy as np
 
-from recognd.errors import RecogndError
 from recognd.evaluation.survey import Survey
+from recognd.host.guard import GuardedExtractor
 from recognd.plugin import Floats, Labels
-from recognd.plugin.guard import GuardedExtractor
+from recognd.protocol.errors import RecogndError
 from recognd.recognition.calibration import (
     PHOTOS,
     SCORES,

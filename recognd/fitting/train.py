@@ -7,18 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
-from recognd.errors import RecogndError, describe
+from recognd.capture.folders import people_in
 from recognd.evaluation.survey import Shot, shots_in, survey
 from recognd.evaluation.trials import Protocol, largest_gallery, run_trials
 from recognd.fitting.calibrate import Calibrator, at_each_camera
 from recognd.fitting.recipes import carried_over, tightened
 from recognd.fitting.strangers import Crowd
+from recognd.host.guard import GuardedExtractor
+from recognd.host.options import context_for
 from recognd.plugin import Arrays, Extractor
-from recognd.plugin.guard import GuardedExtractor
-from recognd.plugin.options import context_for
+from recognd.protocol.errors import RecogndError, describe
 from recognd.recognition import fitted
 from recognd.recognition.stages import Member
-from recognd.vision.folders import people_in
 
 MOST_PHOTOS = 20_000
 """Their aligned faces are all in memory at once, at 38 kB each."""

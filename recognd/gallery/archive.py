@@ -6,11 +6,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from recognd.errors import RecogndError
-from recognd.files import replacing
 from recognd.gallery.store import Damaged, Gallery
-from recognd.person import Person
-from recognd.protocol import MAX_RESTORED_PHOTOS
+from recognd.protocol.errors import RecogndError
+from recognd.protocol.person import Person
+from recognd.protocol.requests import MAX_RESTORED_PHOTOS
+from recognd.system.files import replacing
 
 
 def export_gallery(source: Path, target: Path) -> int:

@@ -9,11 +9,11 @@ from itertools import pairwise, starmap
 
 import numpy as np
 
-from recognd.errors import PluginFault, RecogndError
 from recognd.gallery.store import Photo
 from recognd.gallery.templates import aligned
+from recognd.host.guard import is_plausible
 from recognd.plugin import Box, Image
-from recognd.plugin.guard import is_plausible
+from recognd.protocol.errors import PluginFault, RecogndError
 from recognd.recognition.continuity import SAME_PERSON
 from recognd.recognition.evidence import Sample, stacked
 from recognd.recognition.matcher import Matcher

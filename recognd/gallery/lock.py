@@ -2,8 +2,8 @@
 
 from typing import IO
 
-from recognd.files import try_lock
 from recognd.settings import Settings
+from recognd.system.files import try_lock
 
 
 def try_gallery_lock(settings: Settings) -> IO[bytes] | None:

@@ -5,7 +5,7 @@ import zlib
 from contextlib import closing
 from pathlib import Path
 
-from recognd.errors import RecogndError
+from recognd.protocol.errors import RecogndError
 
 APPLICATION_ID = int.from_bytes(b"rcgd")
 

@@ -12,11 +12,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from recognd.errors import RecogndError
-from recognd.files import private_dir, replacing
 from recognd.gallery.schema import connect, initialise
-from recognd.names import clean_name, name_key
-from recognd.person import Person
+from recognd.protocol.errors import RecogndError
+from recognd.protocol.names import clean_name, name_key
+from recognd.protocol.person import Person
+from recognd.system.files import private_dir, replacing
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from contextlib import closing
 
 import numpy as np
 
-from recognd.errors import PluginFault, RecogndError
 from recognd.gallery.store import Gallery, Photo, Template, Templates
-from recognd.person import Person
 from recognd.plugin import Image
+from recognd.protocol.errors import PluginFault, RecogndError
+from recognd.protocol.person import Person
 from recognd.recognition.matcher import Matcher
 from recognd.recognition.stages import Stages, Vectors
 from recognd.vision.portrait import Portrait

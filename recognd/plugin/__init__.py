@@ -1,6 +1,5 @@
 """The public plugin API. A plugin imports from here and from nowhere else in recognd."""
 
-from recognd.errors import Unavailable
 from recognd.plugin.hookspecs import API_VERSION, hookimpl
 from recognd.plugin.inference import Network
 from recognd.plugin.types import (
@@ -19,6 +18,7 @@ from recognd.plugin.types import (
     Options,
     Source,
 )
+from recognd.protocol.errors import Unavailable
 
 __all__ = [
     "ALIGNED_LANDMARKS",

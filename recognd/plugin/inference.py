@@ -2,8 +2,8 @@
 
 import os
 
-from recognd.errors import Unavailable
 from recognd.plugin.types import Floats
+from recognd.protocol.errors import Unavailable
 
 
 class Network:

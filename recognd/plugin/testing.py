@@ -6,8 +6,8 @@ from typing import Any
 
 from recognd.conformance.checks import check, installed
 from recognd.conformance.report import Report
-from recognd.errors import PluginFault
 from recognd.plugin.types import Context, Detector, Extractor, Source
+from recognd.protocol.errors import PluginFault
 
 __all__ = ["PluginFault", "Report", "check_plugin"]
 

@@ -10,8 +10,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from recognd.config import convert
-from recognd.errors import Unavailable
+from recognd.protocol.errors import Unavailable
+from recognd.settings.file import convert
 
 Image: TypeAlias = NDArray[Any]
 """uint8 pixels, (height, width, 3) or a batch of them, always in blue-green-red order."""

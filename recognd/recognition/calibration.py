@@ -13,9 +13,9 @@ from typing import Annotated, NamedTuple, TypeAlias
 import msgspec
 import numpy as np
 
-from recognd.errors import PluginFault
+from recognd.host.guard import GuardedExtractor
 from recognd.plugin import Floats, Labels
-from recognd.plugin.guard import GuardedExtractor
+from recognd.protocol.errors import PluginFault
 
 SCORES = (0.0, 2.05, 3.72, 6.0)
 """Strangers pass these half the time, once in 50, once in 10,000, and once in a billion."""

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from recognd.person import Person
 from recognd.plugin import Image
+from recognd.protocol.person import Person
 from recognd.recognition.evidence import Evidence, Sample, stacked
 from recognd.recognition.matcher import Matcher
 from recognd.vision.alignment import Face

@@ -7,12 +7,12 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from recognd.errors import Unavailable
-from recognd.files import private_dir, replacing
+from recognd.host.guard import GuardedExtractor
 from recognd.plugin import ALIGNED_SIZE, Arrays, Context
-from recognd.plugin.guard import GuardedExtractor
 from recognd.plugin.types import Component
+from recognd.protocol.errors import Unavailable
 from recognd.recognition.calibration import Calibration
+from recognd.system.files import private_dir, replacing
 
 WITNESS_LENGTH = 32
 WITNESS_TOLERANCE = 0.05

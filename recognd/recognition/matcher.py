@@ -8,9 +8,9 @@ from enum import StrEnum
 
 import numpy as np
 
-from recognd.errors import PluginFault
-from recognd.person import Person
 from recognd.plugin import Floats, Labels
+from recognd.protocol.errors import PluginFault
+from recognd.protocol.person import Person
 from recognd.recognition.calibration import camera_term, threshold, to_scores
 from recognd.recognition.fusion import Panel, panels
 from recognd.recognition.stages import Member, Vectors

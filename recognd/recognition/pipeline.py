@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from recognd.errors import PluginFault
 from recognd.plugin import Image
+from recognd.protocol.errors import PluginFault
 from recognd.recognition.evidence import Sample
 from recognd.recognition.matcher import Matcher
 from recognd.recognition.stages import Stages

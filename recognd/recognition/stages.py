@@ -8,11 +8,11 @@ from typing import TypeAlias
 import cv2
 import numpy as np
 
-from recognd.errors import PluginFault, RecogndError
+from recognd.host.guard import GuardedDetector, GuardedExtractor
+from recognd.host.loader import Plugins, load_plugins
+from recognd.host.options import check_plugin_tables, context_for
 from recognd.plugin import Extractor, Floats, Image
-from recognd.plugin.guard import GuardedDetector, GuardedExtractor
-from recognd.plugin.loader import Plugins, load_plugins
-from recognd.plugin.options import check_plugin_tables, context_for
+from recognd.protocol.errors import PluginFault, RecogndError
 from recognd.recognition import fitted
 from recognd.recognition.calibration import Calibration
 from recognd.recognition.fusion import panels

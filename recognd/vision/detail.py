@@ -53,7 +53,7 @@ def sharpness(grey: Image, width: float) -> float:
 
     The weakest direction counts, because motion blurs one direction only.
     """
-    power = _power(grey - np.float32(cv2.mean(grey)[0]))
+    power = _power(grey - grey.mean(dtype=np.float32))
     noise = _FINEST_BY_WIDTH[min(max(int(width) // 2 * 2, 8), ALIGNED_FACE_WIDTH)] @ power
     # In a small face, the finest scale holds its features as well as its noise.
     margin = min(NOISE_MARGIN, 1.6 * (width / 32) ** 1.8)
@@ -63,7 +63,7 @@ def sharpness(grey: Image, width: float) -> float:
 
 def is_enlarged(grey: Image, width: float) -> bool:
     """Tell whether a face was scaled up from about 24 pixels or fewer."""
-    power = _power(grey - np.float32(cv2.mean(grey)[0]))
+    power = _power(grey - grey.mean(dtype=np.float32))
     texture = (_TEXTURE @ power) / (_FEATURES @ power + 1)
     return bool(
         texture < MIN_TEXTURE  # cubic and Lanczos leave nothing fine

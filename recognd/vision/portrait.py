@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from recognd.errors import RecogndError
 from recognd.plugin import Box, Detection, Image
+from recognd.protocol.errors import RecogndError
 from recognd.vision.alignment import Face, align
 from recognd.vision.finder import Finder
 from recognd.vision.geometry import square_around, window

@@ -3,9 +3,9 @@
 import numpy as np
 
 from recognd.fitting.strangers import Crowd
-from recognd.person import Person
+from recognd.host.guard import GuardedExtractor
 from recognd.plugin import Context, Extractor
-from recognd.plugin.guard import GuardedExtractor
+from recognd.protocol.person import Person
 from recognd.recognition.calibration import SCORES, Calibration
 from recognd.recognition.matcher import Matcher
 from recognd.recognition.stages import Member

@@ -5,13 +5,13 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from recognd.errors import RecogndError
 from recognd.evaluation.rates import rate_of
 from recognd.evaluation.survey import Survey
 from recognd.evaluation.trials import Protocol, run_trials
 from recognd.fitting.duplicates import duplicates
 from recognd.fitting.recipes import as_pair, carried_over, from_cameras, tightened
 from recognd.fitting.strangers import Crowd, marks_of
+from recognd.protocol.errors import RecogndError
 from recognd.recognition import fitted
 from recognd.recognition.calibration import PHOTOS, SCORES, to_scores
 from recognd.recognition.stages import Member

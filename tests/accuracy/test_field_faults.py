@@ -4,19 +4,19 @@ import cv2
 import numpy as np
 import pytest
 
-from recognd.config import load_settings
+from recognd.capture.photos import load_photo
+from recognd.capture.sources import VideoFile
 from recognd.demo.clip import Appearance, compose
 from recognd.evaluation.survey import Shot, sample_shots, survey
 from recognd.evaluation.trials import Protocol, run_trials
 from recognd.fitting.cameras import distant
-from recognd.person import Person
+from recognd.protocol.person import Person
 from recognd.recognition.identify import identify
 from recognd.recognition.matcher import Matcher
 from recognd.recognition.pipeline import Pipeline
 from recognd.recognition.stages import Stages
-from recognd.samples import sample_photo
-from recognd.vision.photos import load_photo
-from recognd.vision.sources import VideoFile
+from recognd.settings.file import load_settings
+from recognd.vision.samples import sample_photo
 from tests.support import ANN, STRANGER
 
 RATE = 0.001

@@ -17,9 +17,9 @@ from recognd.client import (
     Silence,
     Subscriber,
 )
-from recognd.config import load_settings
 from recognd.daemon.envelope import Envelope
 from recognd.daemon.publisher import BACKLOG, Publisher
+from recognd.settings.file import load_settings
 from tests.support import PATIENCE, wait_for
 
 

@@ -8,7 +8,6 @@ from itertools import pairwise
 
 import pytest
 
-from recognd import wire
 from recognd.client import (
     AsyncSubscriber,
     CameraChange,
@@ -21,6 +20,7 @@ from recognd.client import (
     Subscriber,
     who_is_present,
 )
+from recognd.protocol import wire
 from tests.docs.reader import ANN_AT_THE_DOOR, start_with_ann_at_the_door
 from tests.support import ANN, PATIENCE, wait_for
 

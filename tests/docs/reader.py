@@ -11,7 +11,7 @@ from pathlib import Path
 import cv2
 
 from recognd.demo.clip import Appearance, write_clip
-from recognd.samples import sample_photo
+from recognd.vision.samples import sample_photo
 from tests.support import ANN, BOB, STRANGER, wait_for
 
 ANN_AT_THE_DOOR = [Appearance(ANN, 1, 0, 2, from_x=320, to_x=320)]

@@ -24,10 +24,10 @@ import click
 import pytest
 
 from recognd.cli import cli
-from recognd.config import load_settings
-from recognd.errors import RecogndError
-from recognd.plugin.loader import load_plugins
-from recognd.plugin.options import check_plugin_tables
+from recognd.host.loader import load_plugins
+from recognd.host.options import check_plugin_tables
+from recognd.protocol.errors import RecogndError
+from recognd.settings.file import load_settings
 from tests.docs import reader
 from tests.docs.blocks import PAGES, ROOT, Block, blocks_in, plugin_in, recognd_commands
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from recognd.client import NotRunning
+from recognd.host.loader import Plugins
 from recognd.plugin import Extractor, Source
-from recognd.plugin.loader import Plugins
 from recognd.plugin.testing import check_plugin
 from tests.docs import reader
 from tests.docs.blocks import PAGES, ROOT, blocks_in, plugin_in

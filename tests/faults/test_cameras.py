@@ -13,12 +13,12 @@ import pytest
 
 from benchmarks.soak import churn, usage_of
 from recognd import settings
+from recognd.capture.camera import Camera
+from recognd.capture.sources import open_source, shown, without_secrets
 from recognd.demo.clip import Appearance, write_clip
-from recognd.errors import Unavailable
+from recognd.host.guard import GuardedSource
 from recognd.plugin import Context, Source
-from recognd.plugin.guard import GuardedSource
-from recognd.vision.camera import Camera
-from recognd.vision.sources import open_source, shown, without_secrets
+from recognd.protocol.errors import Unavailable
 from tests.faults.rtsp import rtsp_server
 from tests.gallery.helpers import enroll, present
 from tests.support import ANN, wait_for

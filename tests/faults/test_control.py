@@ -16,12 +16,13 @@ import zmq
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recognd import protocol, wire
+from recognd.capture.pictures import frame_picture
 from recognd.daemon.control import MAX_WAITING
 from recognd.demo.clip import Appearance
-from recognd.errors import NotRunning, RecogndError
 from recognd.gallery.store import Gallery
-from recognd.vision.pictures import frame_picture
+from recognd.protocol import requests as protocol
+from recognd.protocol import wire
+from recognd.protocol.errors import NotRunning, RecogndError
 from tests.gallery.helpers import counts, enroll
 from tests.support import ANN, PATIENCE, Home
 

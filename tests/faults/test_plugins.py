@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import pytest
 
-from recognd.errors import PluginFault, RecogndError
-from recognd.plugin.guard import Guard
+from recognd.host.guard import Guard
+from recognd.protocol.errors import PluginFault, RecogndError
 from tests.gallery.helpers import enroll, named, one_line, present, query, sample
 from tests.support import ANN, BOB, STRANGER, wait_for
 
@@ -75,7 +75,7 @@ def test_a_failing_plugin_is_reported_names_nobody_and_is_used_again_when_it_rec
 
 def test_a_failing_source_is_reported_ends_its_visits_and_is_opened_again(home, moody):
     moody.configure(f'[cameras.door]\nsource = "lens:{ANN}"', "haar", '"auto"')
-    moody.shorten("recognd.vision.camera", STALLED_AFTER=1.0, LAST_RETRY=0.25)
+    moody.shorten("recognd.capture.camera", STALLED_AFTER=1.0, LAST_RETRY=0.25)
     daemon = home.start()
 
     def problem():
@@ -112,7 +112,7 @@ def test_a_plugin_that_fails_to_load_is_reported_and_the_others_work(
     home.configure()
     moody(mood)
     if "hang" in mood:
-        moody.shorten("recognd.plugin.guard", SECONDS_TO_LOAD=3.0)
+        moody.shorten("recognd.host.guard", SECONDS_TO_LOAD=3.0)
     daemon = home.start()
     assert words in home.control.status()["unused"][name]
     assert any(name in line and words in line for line in daemon.log.read_text().splitlines())

@@ -3,8 +3,8 @@ import time
 import numpy as np
 
 from recognd import settings
+from recognd.capture import camera
 from recognd.plugin import Source
-from recognd.vision import camera
 from tests.support import wait_for
 
 

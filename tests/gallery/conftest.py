@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from recognd.cli.offline import OfflineControl
-from recognd.config import load_settings
+from recognd.settings.file import load_settings
 
 
 @pytest.fixture(params=["running", "stopped"])

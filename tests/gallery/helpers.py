@@ -6,7 +6,7 @@ from contextlib import closing
 import cv2
 
 from recognd.demo.clip import Appearance, compose
-from recognd.samples import sample_photo
+from recognd.vision.samples import sample_photo
 
 
 def png(image):

@@ -4,8 +4,8 @@ import pytest
 
 from recognd.daemon.visitors import MAX_AGE, MAX_VISITS, Visitors
 from recognd.demo.clip import Appearance
-from recognd.errors import RecogndError
 from recognd.plugin import Box
+from recognd.protocol.errors import RecogndError
 from recognd.recognition.visit import Visit
 from tests.gallery.helpers import counts, enroll, named, one_line, present, query
 from tests.support import ANN, BOB, STRANGER, wait_for

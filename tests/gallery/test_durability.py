@@ -9,12 +9,12 @@ from pathlib import Path
 
 import pytest
 
-from recognd.config import load_settings
-from recognd.errors import RecogndError
+from recognd.engine.service import GalleryService
 from recognd.gallery import schema
 from recognd.gallery.archive import export_gallery
-from recognd.gallery.service import GalleryService
 from recognd.gallery.store import Gallery
+from recognd.protocol.errors import RecogndError
+from recognd.settings.file import load_settings
 from tests.gallery.helpers import counts, enroll, named, one_line, query, sample
 from tests.support import ANN, BOB, CAT, wait_for
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from recognd.demo.clip import Appearance, write_clip
-from recognd.errors import RecogndError
-from recognd.samples import sample_photo
+from recognd.protocol.errors import RecogndError
+from recognd.vision.samples import sample_photo
 from tests.gallery.helpers import counts, enroll, named, one_line, png, present, sample, scene
 from tests.support import ANN, BOB, CAT, STRANGER, wait_for
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from recognd.errors import RecogndError
 from recognd.gallery.store import Gallery
-from recognd.names import MAX_LENGTH, clean_name, name_key
+from recognd.protocol.errors import RecogndError
+from recognd.protocol.names import MAX_LENGTH, clean_name, name_key
 from tests.gallery.helpers import counts, sample
 from tests.support import ANN
 

@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from recognd.errors import RecogndError
+from recognd.host.loader import Plugins, load_plugins
 from recognd.plugin import Extractor, hookimpl
-from recognd.plugin.loader import Plugins, load_plugins
+from recognd.protocol.errors import RecogndError
 
 WORKING = """
 from recognd.plugin import Extractor, Unavailable, hookimpl

@@ -5,9 +5,9 @@ import tomllib
 
 import pytest
 
-from recognd.errors import RecogndError
-from recognd.plugin.loader import load_plugins
-from recognd.plugin.scaffold import write_package
+from recognd.host.loader import load_plugins
+from recognd.host.scaffold import write_package
+from recognd.protocol.errors import RecogndError
 
 
 @pytest.mark.parametrize("name", ["x", "My-Face_2", "class", "options", "numpy"])

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from recognd import samples
+from recognd.vision import samples
 from recognd_fpca import method
 from recognd_fpca.textures import textures
 from recognd_subspace.channels import grey, resized

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 from recognd.plugin import Box, Context
-from recognd.samples import PEOPLE, sample_photo
 from recognd.vision.finder import Finder
 from recognd.vision.geometry import whole
+from recognd.vision.samples import PEOPLE, sample_photo
 from recognd_haar import MODEL, Haar
 from recognd_haar.cascade import Cascade
 from recognd_yunet import YuNet

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 import pytest
 
-from recognd import samples
 from recognd.plugin import Context, Unavailable
+from recognd.vision import samples
 from recognd.vision.finder import Finder
 from recognd_fpca import Fpca
 from recognd_haar import Haar

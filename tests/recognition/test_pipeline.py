@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
-from recognd.config import load_settings
 from recognd.demo.clip import Appearance, compose
-from recognd.person import Person
+from recognd.protocol.person import Person
 from recognd.recognition.evidence import Evidence, Sample
 from recognd.recognition.matcher import Matcher
 from recognd.recognition.pipeline import EVERY_FRAME, Pipeline
 from recognd.recognition.stages import Stages
-from recognd.samples import sample_photo
+from recognd.settings.file import load_settings
+from recognd.vision.samples import sample_photo
 from recognd.vision.scene import CameraState
 from tests.support import ANN, BOB, OTHER_STRANGER, STRANGER
 

@@ -5,9 +5,9 @@ import pytest
 import zmq
 
 from recognd.client import Keys, Subscriber
-from recognd.config import load_settings
 from recognd.daemon.network import endpoint_of
-from recognd.errors import RecogndError
+from recognd.protocol.errors import RecogndError
+from recognd.settings.file import load_settings
 from tests.support import PATIENCE
 
 SOME_KEY = zmq.curve_keypair()[0].decode()

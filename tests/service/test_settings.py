@@ -8,11 +8,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from recognd import locations
-from recognd.config import load_settings, password_of
-from recognd.config_errors import flatten
-from recognd.errors import RecogndError
-from recognd.settings import Camera, Settings
+from recognd.protocol.errors import RecogndError
+from recognd.settings import Camera, Settings, locations
+from recognd.settings.file import load_settings, password_of
+from recognd.settings.mistakes import flatten
 
 ROOT = Path(__file__).parents[2]
 SHIPPED = (ROOT / "config/recognd.toml").read_text()

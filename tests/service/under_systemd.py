@@ -17,7 +17,7 @@ import cv2
 import pytest
 
 from recognd.demo.clip import Appearance, write_clip
-from recognd.samples import sample_photo
+from recognd.vision.samples import sample_photo
 from tests.service.machine import HERE, booted
 from tests.support import ANN, BOB, program, wait_for
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from recognd.samples import sample_photo
+from recognd.vision.samples import sample_photo
 
 
 def scene(*placed, size=(480, 640)):

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from recognd.plugin import Box
-from recognd.samples import PEOPLE, sample_photo
 from recognd.vision.geometry import whole
+from recognd.vision.samples import PEOPLE, sample_photo
 from tests.vision.scenes import scene
 
 

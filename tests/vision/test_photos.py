@@ -10,11 +10,11 @@ import pytest
 from PIL import ExifTags
 from PIL import Image as Pillow
 
-from recognd.errors import RecogndError
-from recognd.samples import sample_photo
-from recognd.vision.folders import files_in, people_in
-from recognd.vision.photos import MAX_BYTES, WORKING_SIDE, NotAPhoto, load_photo
+from recognd.capture.folders import files_in, people_in
+from recognd.capture.photos import MAX_BYTES, WORKING_SIDE, NotAPhoto, load_photo
+from recognd.protocol.errors import RecogndError
 from recognd.vision.quality import flaw
+from recognd.vision.samples import sample_photo
 from tests.vision.scenes import likeness
 
 HEIC = Path(__file__).parent / "data" / "sample.heic"
@@ -153,7 +153,7 @@ def test_a_heic_that_crashes_its_decoder_ends_nothing_else():
 
 
 def test_a_heic_with_too_many_pixels_is_refused(monkeypatch):
-    monkeypatch.setattr("recognd.vision.photos.MAX_PIXELS", 10_000)
+    monkeypatch.setattr("recognd.capture.photos.MAX_PIXELS", 10_000)
     with pytest.raises(RecogndError, match="megapixels"):
         load_photo(HEIC)
 

@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 import pytest
 
-from recognd.samples import PEOPLE, sample_photo
 from recognd.vision.alignment import align
 from recognd.vision.geometry import whole, window
 from recognd.vision.quality import Flaw, flaw, merit
+from recognd.vision.samples import PEOPLE, sample_photo
 from tests.vision.scenes import scene
 
 SOME_PEOPLE = range(1, 13)

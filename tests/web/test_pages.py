@@ -7,9 +7,9 @@ import pytest
 from playwright.sync_api import expect
 
 from recognd.bridges.web.enrolment import MAX_UPLOAD_BYTES
+from recognd.capture.pictures import as_picture
 from recognd.demo.clip import Appearance, compose
-from recognd.samples import sample_photo
-from recognd.vision.pictures import as_picture
+from recognd.vision.samples import sample_photo
 from tests.support import BOB, CAT, STRANGER
 
 AWKWARD_NAMES = ["<img src=x onerror=alert(1)>", "../A/B&name=Bob+#?%2F\"'\\ 李雷 " + "W" * 150]

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from recognd.samples import sample_photo
+from recognd.vision.samples import sample_photo
 from tests.support import CAT
 
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from recognd.bridges.mqtt import security
 from recognd.bridges.mqtt.topics import Topics
-from recognd.errors import RecogndError
+from recognd.protocol.errors import RecogndError
 from recognd.settings import Mqtt
 
 try:

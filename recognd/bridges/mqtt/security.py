@@ -4,9 +4,9 @@ import ipaddress
 import ssl
 from pathlib import Path
 
-from recognd.config import password_of
-from recognd.errors import RecogndError
+from recognd.protocol.errors import RecogndError
 from recognd.settings import Mqtt
+from recognd.settings.file import password_of
 
 PLAIN_PORT, TLS_PORT = 1883, 8883
 

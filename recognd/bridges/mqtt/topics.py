@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from recognd.errors import RecogndError
+from recognd.protocol.errors import RecogndError
 from recognd.settings import Mqtt
 
 MAX_LENGTH = 64

@@ -89,9 +89,9 @@ class Enrolment:
     def _choices(self, photo: bytes, count: int) -> list[bytes]:
         """Return the largest faces as JPEGs, in the order in which `enroll` counts them."""
         # Imported here: a console that is only watched never needs OpenCV.
+        from recognd.capture.photos import load_photo
         from recognd.plugin import Box
         from recognd.vision.geometry import square_around, window
-        from recognd.vision.photos import load_photo
         from recognd.vision.portrait import JPEG_QUALITY, SIDE_IN_FACES, encode_jpeg
 
         image, scale = load_photo(photo)

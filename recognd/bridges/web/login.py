@@ -10,7 +10,7 @@ import secrets
 import time
 from pathlib import Path
 
-from recognd.files import private_dir, replacing
+from recognd.system.files import private_dir, replacing
 
 LINK_SECONDS = 3600
 SESSION_SECONDS = 30 * 24 * 3600

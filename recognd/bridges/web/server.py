@@ -11,7 +11,7 @@ import uvicorn
 from recognd.bridges.web.app import create_app
 from recognd.bridges.web.guard import Guard
 from recognd.bridges.web.login import Login
-from recognd.errors import RecogndError
+from recognd.protocol.errors import RecogndError
 from recognd.settings import Settings, Web
 
 log = logging.getLogger(__name__)

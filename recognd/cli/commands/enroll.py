@@ -10,8 +10,8 @@ import click
 
 from recognd.cli.access import gallery_control
 from recognd.cli.output import count, json_option, print_json
-from recognd.errors import NotRunning, RecogndError
-from recognd.names import clean_name
+from recognd.protocol.errors import NotRunning, RecogndError
+from recognd.protocol.names import clean_name
 
 PATH = click.Path(path_type=Path, readable=False)
 
@@ -72,7 +72,7 @@ def enroll(
 def _files_by_person(
     name: str | None, paths: Sequence[Path], tree: Path | None
 ) -> dict[str, list[Path]]:
-    from recognd.vision.folders import files_in, is_system_file, people_in
+    from recognd.capture.folders import files_in, is_system_file, people_in
 
     if tree:
         return people_in(tree)
@@ -81,7 +81,7 @@ def _files_by_person(
 
 
 def _loose_files(tree: Path) -> list[Path]:
-    from recognd.vision.folders import is_system_file
+    from recognd.capture.folders import is_system_file
 
     return sorted(path for path in tree.iterdir() if not (path.is_dir() or is_system_file(path)))
 
@@ -93,8 +93,8 @@ def _enroll_files(
     force: bool,
     as_json: bool,
 ) -> bool:
+    from recognd.capture.pictures import pictures_of
     from recognd.cli.prefetch import prefetched
-    from recognd.vision.pictures import pictures_of
 
     jobs = [(name, file) for name, files in people.items() for file in files]
     enrolled = set()

@@ -9,7 +9,7 @@ import click
 from recognd.cli.access import settings_of
 from recognd.cli.output import Progress, count, json_option, print_json
 from recognd.cli.table import table_lines
-from recognd.errors import RecogndError
+from recognd.protocol.errors import RecogndError
 
 USUAL_PEOPLE, USUAL_PHOTOS = 10, 5
 COLUMNS = {

@@ -9,7 +9,7 @@ import click
 
 from recognd.cli.access import reload_if_running, settings_of
 from recognd.cli.output import Progress
-from recognd.errors import RecogndError
+from recognd.protocol.errors import RecogndError
 
 if TYPE_CHECKING:
     from recognd.fitting.calibrate import Calibrator

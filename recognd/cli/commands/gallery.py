@@ -10,7 +10,7 @@ import click
 
 from recognd.cli.access import daemon_control, gallery_control, settings_of
 from recognd.cli.output import Progress, count, json_option, print_json
-from recognd.errors import NotRunning, RecogndError
+from recognd.protocol.errors import NotRunning, RecogndError
 
 
 @click.command()

@@ -7,7 +7,7 @@ import click
 
 from recognd.cli.access import reload_if_running, settings_of
 from recognd.cli.output import Progress, json_option, print_json
-from recognd.errors import RecogndError
+from recognd.protocol.errors import RecogndError
 
 
 @click.group()
@@ -20,8 +20,8 @@ def models() -> None:
 @click.pass_obj
 def list_models(config: Path | None, as_json: bool) -> None:
     """Show each file, and whether it is present, missing or damaged."""
-    from recognd import downloads
-    from recognd.plugin.loader import load_plugins
+    from recognd.host import downloads
+    from recognd.host.loader import load_plugins
 
     folder = settings_of(config).models_dir
     for plugin, download in downloads.wanted(load_plugins()):
@@ -40,11 +40,11 @@ def fetch(config: Path | None, plugins: tuple[str, ...]) -> None:
 
     A file that fails does not stop the others.
     """
-    from recognd import downloads
-    from recognd.config import suggestion
     from recognd.fitting.calibrate import Calibrator
-    from recognd.plugin.loader import load_plugins
+    from recognd.host import downloads
+    from recognd.host.loader import load_plugins
     from recognd.recognition.stages import Stages
+    from recognd.settings.file import suggestion
 
     settings, installed = settings_of(config), load_plugins()
     owners = {plugin for plugin, _ in downloads.wanted(installed)}

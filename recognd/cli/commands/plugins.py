@@ -17,7 +17,7 @@ from recognd.cli.table import table_lines
 @click.pass_context
 def plugins(context: click.Context) -> None:
     """List plugins, start a new one, or check one."""
-    logging.getLogger("recognd.plugin.guard").disabled = True  # these commands report each fault
+    logging.getLogger("recognd.host.guard").disabled = True  # these commands report each fault
     if context.invoked_subcommand is None:
         context.invoke(list_plugins)
 
@@ -27,8 +27,8 @@ def plugins(context: click.Context) -> None:
 @click.pass_obj
 def list_plugins(config: Path | None, as_json: bool = False) -> None:
     """Show each plugin's origin, version and state, and why any is unusable."""
-    from recognd.inventory import inventory
-    from recognd.plugin.loader import load_plugins
+    from recognd.doctor.inventory import inventory
+    from recognd.host.loader import load_plugins
 
     with redirect_stdout(sys.stderr):  # whatever plugins print
         entries = list(inventory(settings_of(config), load_plugins()))
@@ -55,8 +55,8 @@ def list_plugins(config: Path | None, as_json: bool = False) -> None:
 )
 def new(name: str, folder: Path | None) -> None:
     """Write an installable package with a working extractor called NAME, and its tests."""
-    from recognd.plugin.loader import load_plugins
-    from recognd.plugin.scaffold import write_package
+    from recognd.host.loader import load_plugins
+    from recognd.host.scaffold import write_package
 
     folder = (folder or Path(f"recognd-{name}")).absolute()
     write_package(name, folder, load_plugins())
@@ -79,7 +79,7 @@ def check(config: Path | None, name: str) -> None:
     For a source, NAME is what a camera's `source` would be, such as picamera:0.
     """
     from recognd.conformance import checks
-    from recognd.plugin.options import context_for
+    from recognd.host.options import context_for
 
     name, _, address = name.partition(":")
     context = context_for(settings_of(config), name)

@@ -9,7 +9,7 @@ import click
 
 from recognd.cli.access import gallery_control, settings_of
 from recognd.cli.output import Progress, describe_event, json_option, print_json
-from recognd.errors import NotRunning, RecogndError
+from recognd.protocol.errors import NotRunning, RecogndError
 
 
 @click.command()
@@ -42,12 +42,12 @@ def identify(config: Path | None, files: tuple[str, ...], as_json: bool) -> None
 @click.pass_obj
 def replay(config: Path | None, video: Path, as_json: bool) -> None:
     """Print the events that the daemon would publish for a VIDEO."""
+    from recognd.capture.sources import VideoFile
     from recognd.daemon.envelope import Envelope
+    from recognd.engine import replay as replaying
     from recognd.gallery.templates import read_matcher
-    from recognd.recognition import replay as replaying
     from recognd.recognition.pipeline import Pipeline
     from recognd.recognition.stages import Stages
-    from recognd.vision.sources import VideoFile
 
     settings = settings_of(config)
     with closing(VideoFile(video)) as source:

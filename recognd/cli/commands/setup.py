@@ -22,9 +22,9 @@ def check(config: Path | None, file: Path | None) -> None:
 
     Loads the plugins and models, opens no camera, and leaves a running daemon alone.
     """
+    from recognd.capture.sources import shown
     from recognd.daemon.preflight import check_all
-    from recognd.locations import find_config
-    from recognd.vision.sources import shown
+    from recognd.settings.locations import find_config
 
     path = file or config or find_config()
     settings = settings_of(path)
@@ -74,7 +74,7 @@ def keys(config: Path | None, file: Path | None) -> None:
     """
     import zmq
 
-    from recognd.keys import create_secret_key, read_secret_key
+    from recognd.system.keys import create_secret_key, read_secret_key
 
     path = file or settings_of(config).server_key_file
     if not path.exists():

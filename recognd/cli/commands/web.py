@@ -6,7 +6,7 @@ import click
 
 from recognd.cli.access import settings_of
 from recognd.cli.output import is_journal
-from recognd.errors import RecogndError
+from recognd.protocol.errors import RecogndError
 
 
 @click.command()

@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from recognd.errors import RecogndError
+from recognd.protocol.errors import RecogndError
 
 MAX_LENGTH = 200
 JOINERS = "\u200c\u200d"  # invisible, but part of Persian and Indic spelling

@@ -9,10 +9,10 @@ import numpy as np
 from PIL import Image as Pillow
 from PIL import ImageOps, UnidentifiedImageError
 
-from recognd.errors import RecogndError
+from recognd.capture.heif import heif_to_ppm, is_heif
 from recognd.plugin import Image
+from recognd.protocol.errors import RecogndError
 from recognd.vision.geometry import whole, window
-from recognd.vision.heif import heif_to_ppm, is_heif
 
 MAX_BYTES = 200_000_000
 MAX_PIXELS = 250_000_000

@@ -10,14 +10,14 @@ from functools import partial
 from typing import NamedTuple
 
 from recognd import settings
-from recognd.config import password_of, suggestion
-from recognd.errors import RecogndError, Unavailable, describe
+from recognd.capture.sources import VideoFile, open_source, shown, without_secrets
+from recognd.host.guard import GuardedSource
+from recognd.host.loader import Plugins
+from recognd.host.options import context_for
 from recognd.plugin import Image, Source
-from recognd.plugin.guard import GuardedSource
-from recognd.plugin.loader import Plugins
-from recognd.plugin.options import context_for
+from recognd.protocol.errors import RecogndError, Unavailable, describe
+from recognd.settings.file import password_of, suggestion
 from recognd.vision.scene import CameraState
-from recognd.vision.sources import VideoFile, open_source, shown, without_secrets
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from typing import Annotated, TypeAlias
 import msgspec
 from msgspec import Meta
 
-from recognd.errors import RecogndError
+from recognd.protocol.errors import RecogndError
 
 MAX_PICTURES = 16
 MAX_PICTURE_SIDE = 4096

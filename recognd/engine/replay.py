@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator
 
-from recognd.errors import RecogndError
+from recognd.capture.sources import VideoFile
+from recognd.protocol.errors import RecogndError
 from recognd.recognition.pipeline import Event, Pipeline
 from recognd.vision.scene import CameraState
-from recognd.vision.sources import VideoFile
 
 
 def replay(

@@ -12,10 +12,9 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import inspect
 
-from recognd import locations
-from recognd.config_errors import explain_syntax, flatten, in_plain_words, line_of
-from recognd.errors import RecogndError
-from recognd.settings import BadSetting, Camera, Login, Settings, Text
+from recognd.protocol.errors import RecogndError
+from recognd.settings import BadSetting, Camera, Login, Settings, Text, locations
+from recognd.settings.mistakes import explain_syntax, flatten, in_plain_words, line_of
 
 MAX_BYTES = 1_000_000
 TABLE_NAME = re.compile(r"\w[\w .-]{0,63}")

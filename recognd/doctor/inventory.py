@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from recognd.errors import RecogndError
-from recognd.plugin.guard import Guard, GuardedDetector
-from recognd.plugin.loader import Plugins
-from recognd.plugin.options import context_for
+from recognd.host.guard import Guard, GuardedDetector
+from recognd.host.loader import Plugins
+from recognd.host.options import context_for
+from recognd.protocol.errors import RecogndError
 from recognd.recognition.stages import Stages
 from recognd.settings import Recognition, Settings
 

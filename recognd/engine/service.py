@@ -8,15 +8,15 @@ from typing import Any, assert_never
 
 import numpy as np
 
-from recognd import protocol
-from recognd.errors import RecogndError
 from recognd.gallery import enrolment, templates
 from recognd.gallery.enrolment import Candidate
 from recognd.gallery.store import Damaged, Gallery, Photo
-from recognd.names import clean_name
-from recognd.person import Person
+from recognd.host.loader import Plugins
 from recognd.plugin import Image
-from recognd.plugin.loader import Plugins
+from recognd.protocol import requests as protocol
+from recognd.protocol.errors import RecogndError
+from recognd.protocol.names import clean_name
+from recognd.protocol.person import Person
 from recognd.recognition.identify import identify
 from recognd.recognition.matcher import Matcher
 from recognd.recognition.stages import Stages, Vectors

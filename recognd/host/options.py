@@ -1,10 +1,10 @@
 """Handing each plugin its part of the settings."""
 
-from recognd.config import convert, suggestion
-from recognd.errors import RecogndError
-from recognd.plugin.loader import Plugins
+from recognd.host.loader import Plugins
 from recognd.plugin.types import Arrays, Context
+from recognd.protocol.errors import RecogndError
 from recognd.settings import Settings
+from recognd.settings.file import convert, suggestion
 
 
 def context_for(settings: Settings, name: str, trained: Arrays | None = None) -> Context:

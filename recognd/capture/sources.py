@@ -9,10 +9,10 @@ from urllib.parse import quote, unquote
 
 import cv2
 
-from recognd.config import password_of
-from recognd.errors import Unavailable
 from recognd.plugin import Image, Source
+from recognd.protocol.errors import Unavailable
 from recognd.settings import Camera
+from recognd.settings.file import password_of
 
 TIMEOUT = 5.0
 # The password runs to the last @, since people paste theirs in unescaped; `:554/` is a port.

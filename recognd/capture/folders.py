@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from recognd.errors import RecogndError
+from recognd.protocol.errors import RecogndError
 
 SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx", "@eadir"}
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pooch
 
-from recognd.errors import RecogndError
-from recognd.files import private_dir, replacing
+from recognd.host.loader import Plugins
 from recognd.plugin import Download
-from recognd.plugin.loader import Plugins
+from recognd.protocol.errors import RecogndError
+from recognd.system.files import private_dir, replacing
 
 SECONDS_OF_SILENCE = 30
 CHUNK = 1 << 16

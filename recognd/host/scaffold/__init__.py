@@ -6,9 +6,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from string import Template
 
-from recognd.errors import RecogndError
+from recognd.host.loader import Plugins
 from recognd.plugin.hookspecs import API_VERSION
-from recognd.plugin.loader import Plugins
+from recognd.protocol.errors import RecogndError
 
 MAX_LENGTH = 32
 # Valid as it stands in a module's name, a package's name, a TOML key and a shell command.

@@ -7,8 +7,8 @@ from pathlib import Path
 import zmq
 from zmq.utils import z85
 
-from recognd.errors import RecogndError
-from recognd.files import private_file
+from recognd.protocol.errors import RecogndError
+from recognd.system.files import private_file
 
 KEY_LENGTH = 40
 

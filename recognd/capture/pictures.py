@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from recognd.errors import RecogndError, Unavailable
+from recognd.capture.sources import VideoFile
 from recognd.plugin import Image
-from recognd.protocol import MAX_PICTURE_SIDE, MAX_PICTURES
+from recognd.protocol.errors import RecogndError, Unavailable
+from recognd.protocol.requests import MAX_PICTURE_SIDE, MAX_PICTURES
 from recognd.vision.geometry import whole, window
-from recognd.vision.sources import VideoFile
 
 FRAME_PIXELS = 1_300_000
 """Frames are reduced to this, so that a request's worth of them fits in one message."""
@@ -36,7 +36,7 @@ def frame_picture(frame: Image) -> dict[str, Any]:
 
 def pictures_of(source: Path | bytes) -> list[dict[str, Any]]:
     """Return a photo as one picture, or a video file as frames from its whole length."""
-    from recognd.vision.photos import NotAPhoto, load_photo  # the daemon never needs Pillow
+    from recognd.capture.photos import NotAPhoto, load_photo  # the daemon never needs Pillow
 
     try:
         return [as_picture(load_photo(source)[0])]

@@ -12,7 +12,6 @@ from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
-from recognd.errors import PluginFault, describe
 from recognd.plugin.types import (
     Box,
     Context,
@@ -24,6 +23,7 @@ from recognd.plugin.types import (
     Source,
     overrides,
 )
+from recognd.protocol.errors import PluginFault, describe
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
 
-from recognd.errors import RecogndError
+from recognd.protocol.errors import RecogndError
 
 Port = Annotated[int, Meta(ge=1, le=65535)]
 Text = Annotated[str, Meta(min_length=1, pattern=r"^[^\x00-\x1f]*\Z")]

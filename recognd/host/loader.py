@@ -9,11 +9,11 @@ from typing import Any, Generic, TypeVar
 
 import pluggy
 
-from recognd.config import suggestion
-from recognd.errors import RecogndError, describe
+from recognd.host.guard import Guard
 from recognd.plugin import hookspecs
-from recognd.plugin.guard import Guard
 from recognd.plugin.types import Component, Detector, Extractor, Options, Source
+from recognd.protocol.errors import RecogndError, describe
+from recognd.settings.file import suggestion
 
 C = TypeVar("C", bound=Component)
 

@@ -1,0 +1,1 @@
+"""The object that does the recognising, and answers requests."""

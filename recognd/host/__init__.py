@@ -1,0 +1,1 @@
+"""Loading plugins, and guarding every call to one."""

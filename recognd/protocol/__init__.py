@@ -1,0 +1,1 @@
+"""What both ends of the sockets agree on: events, requests, replies and errors."""

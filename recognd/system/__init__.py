@@ -1,0 +1,1 @@
+"""Private files, locks, keys and native libraries."""

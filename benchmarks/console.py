@@ -20,8 +20,8 @@ from recognd.capture.pictures import as_picture
 from recognd.demo.clip import Appearance
 from recognd.plugin import Image
 from recognd.vision.samples import PEOPLE, sample_photo
+from tests.bridges.web.console import Console, launch_chromium
 from tests.support import ANN, Home
-from tests.web.console import Console, launch_chromium
 
 PHOTOS_EACH = 3
 REPEATS = 20

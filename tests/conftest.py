@@ -1,5 +1,6 @@
 import shutil
 import tempfile
+from contextlib import closing
 from importlib.metadata import files
 from pathlib import Path
 
@@ -32,3 +33,13 @@ def home():
     # Not tmp_path, whose length can exceed a socket's limit.
     with tempfile.TemporaryDirectory(prefix="recognd-") as folder, Home(Path(folder)) as home:
         yield home
+
+
+@pytest.fixture
+def control(home):
+    """What commands use while the daemon is stopped, without the cost of a process for each."""
+    from recognd.cli.offline import OfflineControl
+    from recognd.settings.file import load_settings
+
+    with closing(OfflineControl(load_settings(home.config))) as control:
+        yield control

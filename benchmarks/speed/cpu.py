@@ -13,8 +13,8 @@ from benchmarks.speed.clips import Walk, film
 from recognd.capture.folders import people_in
 from recognd.capture.sources import VideoFile
 from recognd.cli.output import count
+from recognd.engine.core import Engine
 from recognd.engine.replay import replay
-from recognd.engine.service import GalleryService
 from recognd.recognition.pipeline import EVERY_FRAME, Pipeline
 from recognd.settings.file import load_settings
 from recognd_yunet import MODEL
@@ -94,7 +94,7 @@ def compare(bench, title, residents, clips, with_peers=True):
 def _recogniser(bench, setup, residents):
     with bench.home(setup) as home:
         bench.enrol(home, residents)
-        return GalleryService(load_settings(home.config)).recogniser
+        return Engine(load_settings(home.config)).recogniser
 
 
 def _recognd(recogniser, pace):
@@ -102,7 +102,7 @@ def _recognd(recogniser, pace):
         pipeline = Pipeline("bench", recogniser.stages, recogniser.matcher, pace=pace)
         with closing(VideoFile(clip)) as video:
             events = list(replay(video, pipeline))
-        return [(event["time"], event["name"]) for event in events if event["type"] == "identity"]
+        return [(event.time, event.name) for event in events if event.type == "identity"]
 
     return contender
 

@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.speed.bench import SETUPS, heading, row, timed
 from benchmarks.speed.clips import RATE, Walk, film
 from recognd.capture.folders import people_in
-from recognd.engine.service import GalleryService
+from recognd.engine.core import Engine
 from recognd.gallery import templates
 from recognd.settings.file import load_settings
 
@@ -135,7 +135,7 @@ def _eight_cameras(bench, home, seconds=30):
 
 def _huge_gallery(bench, home):
     """The crowd is one real photo with random templates: only their number matters here."""
-    service = GalleryService(load_settings(home.config))
+    service = Engine(load_settings(home.config))
     gallery, stages = service.gallery, service.recogniser.stages
     photo = gallery.photo(1)[1]
     probe = stages.extract([templates.aligned(photo, stages)])

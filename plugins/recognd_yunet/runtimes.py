@@ -1,6 +1,5 @@
 """Two ways to run YuNet: onnxruntime is twice as fast, and OpenCV takes 20 MB less."""
 
-import sys
 from collections.abc import Callable, Sequence
 from typing import Literal, TypeAlias
 
@@ -15,8 +14,7 @@ Runtime: TypeAlias = Literal["auto", "onnxruntime", "opencv"]
 def load(
     model: bytes, outputs: Sequence[str], runtime: Runtime
 ) -> Callable[[Floats], list[Floats]]:
-    """With "auto", take onnxruntime if an extractor has paid for its memory already."""
-    if runtime == "onnxruntime" or (runtime == "auto" and "onnxruntime" in sys.modules):
+    if runtime != "opencv":
         return Network(model, any_size=True)
     network = cv2.dnn.readNetFromONNX(np.frombuffer(model, np.uint8))
 

@@ -16,8 +16,8 @@ from recognd.host.loader import Plugins
 from recognd.host.options import context_for
 from recognd.plugin import Image, Source
 from recognd.protocol.errors import RecogndError, Unavailable, describe
+from recognd.protocol.events import CameraState
 from recognd.settings.file import password_of, suggestion
-from recognd.vision.scene import CameraState
 
 log = logging.getLogger(__name__)
 
@@ -143,13 +143,13 @@ def source_opener(config: settings.Settings, plugins: Plugins, name: str) -> Cal
     options = config.cameras[name]
     password_of(options)
     scheme, colon, address = str(options.source).partition(":")
-    if scheme not in plugins.sources:
+    if scheme not in plugins.of(Source):
         if not colon or scheme.startswith("/") or address.startswith("//"):
             return partial(open_source, options)
         for broken in plugins.broken:
             if broken.name == scheme:  # no fault of the settings: the other cameras go on
                 return partial(_refuse, f"source {scheme} failed: {broken.reason}")
-    factory = plugins.choose("source", plugins.sources, scheme).factory
+    factory = plugins.choose(Source, scheme).factory
     redact = partial(without_secrets, camera=options)
     return partial(GuardedSource, factory, context_for(config, scheme), address, redact)
 

@@ -2,18 +2,21 @@
 
 import threading
 import time
-from collections.abc import Mapping
-from typing import Any
+
+import msgspec
 
 from recognd.capture.camera import Camera, source_opener
 from recognd.capture.pictures import frame_picture
 from recognd.cli.output import Progress
 from recognd.client import Control
-from recognd.engine.service import GalleryService
+from recognd.engine.core import Engine
+from recognd.engine.handlers import route_of
 from recognd.host.loader import load_plugins
 from recognd.plugin import Image
-from recognd.protocol import requests as protocol
-from recognd.protocol.errors import NotRunning, RecogndError
+from recognd.protocol.cameras import Snapshot, Still
+from recognd.protocol.catalogue import decode_request
+from recognd.protocol.errors import RecogndError
+from recognd.protocol.requests import Picture
 from recognd.settings import Settings
 
 SECONDS_TO_FIRST_FRAME = 15.0
@@ -23,24 +26,24 @@ class OfflineControl(Control):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings.runtime_dir)
         self._settings = settings
-        self.service = GalleryService(settings, Progress("rebuilding templates"))
+        self.engine = Engine(settings, Progress("rebuilding templates"))
         self._cameras: dict[str, Camera] = {}
         self._frames: dict[str, Image] = {}
         self._news = threading.Event()
 
     def close(self) -> None:
-        self.service.gallery.close()
+        self.engine.gallery.close()
         for camera in self._cameras.values():
             camera.stop()
             camera.join(SECONDS_TO_FIRST_FRAME)
 
-    def _exchange(self, message: bytes, timeout: float | None) -> Mapping[str, Any]:
-        request = protocol.decode_request(message)
-        if isinstance(request, protocol.Snapshot):
-            return {"picture": frame_picture(self._frame(request.camera))}
-        if isinstance(request, protocol.GalleryRequest):
-            return self.service.handle(request)
-        raise NotRunning("recognd is not running")
+    def _exchange(self, message: bytes, timeout: float | None) -> bytes:
+        request = decode_request(message)
+        if isinstance(request, Snapshot):
+            return msgspec.msgpack.encode(
+                Still(Picture(**frame_picture(self._frame(request.camera))))
+            )
+        return msgspec.msgpack.encode(route_of(request).answer(self.engine, request))
 
     def _frame(self, name: str) -> Image:
         if name not in self._cameras:

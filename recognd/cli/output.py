@@ -1,14 +1,22 @@
 """How commands talk: results on stdout; progress, warnings and logs on stderr."""
 
+import atexit
 import json
 import logging
 import os
 import sys
 import time
 from collections.abc import Mapping
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
+
+from recognd.protocol.events import CameraChange, Departure, GalleryChange, Identity, VisitFacts
+
+if TYPE_CHECKING:
+    from rich.progress import Progress as Bar
+
+SECONDS_BETWEEN_LINES = 5.0
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
 
@@ -23,20 +31,22 @@ def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number} {noun if number == 1 else plural or noun + 's'}"
 
 
-def describe_event(event: Mapping[str, Any]) -> str | None:
+def describe_event(event: object) -> str | None:
     """Put an event in words, or return None if people have no use for it."""
-    who = event.get("name") or ("a stranger" if event.get("verdict") == "stranger" else "someone")
-    match event["type"]:
-        case "identity":
-            verdict = f"{event['verdict']}, score {event['score']:.1f}"
-            return f"{event['camera']}: {who} is here ({verdict})"
-        case "departure":
-            return f"{event['camera']}: {who} left after {event['duration']:.1f} s"
-        case "camera":
-            return f"{event['camera']}: camera {event['state']}"
-        case "gallery":
-            return f"gallery: person {event['person']} {event['action']}"
+    match event:
+        case Identity(camera, verdict=verdict, score=score):
+            return f"{camera}: {_who(event)} is here ({verdict}, score {score:.1f})"
+        case Departure(camera, duration=duration):
+            return f"{camera}: {_who(event)} left after {duration:.1f} s"
+        case CameraChange(camera=camera, state=state):
+            return f"{camera}: camera {state}"
+        case GalleryChange(person=person, action=action):
+            return f"gallery: person {person} {action}"
     return None
+
+
+def _who(visit: VisitFacts) -> str:
+    return visit.name or ("a stranger" if visit.verdict == "stranger" else "someone")
 
 
 class Progress:
@@ -44,23 +54,31 @@ class Progress:
 
     def __init__(self, label: str) -> None:
         self._label = label
-        self._in_place = sys.stderr.isatty()
-        self._gap = 0.2 if self._in_place else 5.0
-        self._due = time.monotonic() + max(self._gap, 1.0)
-        self._drawn = False
+        self._due = time.monotonic() + 1  # a short job shows nothing
+        self._bar: Bar | None = None
 
     def __call__(self, done: int, total: int) -> None:
         if done >= total:
             self.clear()
-        elif time.monotonic() >= self._due:
-            self._due, self._drawn = time.monotonic() + self._gap, self._in_place
-            line = f"{self._label}: {done} of {total}"
-            click.echo(f"\r{line}" if self._in_place else line, nl=not self._in_place, err=True)
+        elif self._bar:
+            self._bar.update(self._bar.task_ids[0], completed=done, total=total)
+        elif time.monotonic() >= self._due and sys.stderr.isatty():
+            from rich.console import Console
+            from rich.markup import escape
+            from rich.progress import Progress as Bar
+
+            self._bar = Bar(console=Console(stderr=True), transient=True, redirect_stdout=False)
+            self._bar.add_task(escape(self._label), total=total, completed=done)
+            self._bar.start()
+            atexit.register(self.clear)  # gives the cursor back after an error
+        elif time.monotonic() >= self._due + SECONDS_BETWEEN_LINES:
+            self._due = time.monotonic()
+            click.echo(f"{self._label}: {done} of {total}", err=True)
 
     def clear(self) -> None:
-        if self._drawn:
-            click.echo("\r\x1b[K", nl=False, err=True)
-            self._drawn = False
+        if self._bar:
+            self._bar.stop()
+        self._bar = None
 
 
 class _JournalFormatter(logging.Formatter):

@@ -1,23 +1,22 @@
-"""What other programs import. Loading it needs only pyzmq and msgpack."""
+"""What other programs import. Loading it needs only pyzmq and msgspec."""
 
 from recognd.client.control import Control
-from recognd.client.events import (
+from recognd.client.stream import Event, Gap, Silence
+from recognd.client.subscriber import AsyncSubscriber, Keys, Subscriber, who_is_present
+from recognd.protocol.errors import Code, NotRunning, RecogndError
+from recognd.protocol.events import (
     CameraChange,
     Departure,
-    Event,
     GalleryChange,
-    Gap,
     Heartbeat,
     Identity,
     Presence,
-    Silence,
 )
-from recognd.client.subscriber import AsyncSubscriber, Keys, Subscriber, who_is_present
-from recognd.protocol.errors import NotRunning, RecogndError
 
 __all__ = [
     "AsyncSubscriber",
     "CameraChange",
+    "Code",
     "Control",
     "Departure",
     "Event",

@@ -3,16 +3,17 @@
 import os
 import time
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
-import msgpack
+import msgspec
 import zmq
 
 from recognd.client.discovery import find_runtime_dir
-from recognd.protocol import wire
-from recognd.protocol.errors import NotRunning, RecogndError
+from recognd.protocol import cameras, faces, people, status, visits, wire
+from recognd.protocol.errors import Code, NotRunning, RecogndError
+from recognd.protocol.requests import Picture, R, Request
 
 Reply: TypeAlias = dict[str, Any]
 File: TypeAlias = str | os.PathLike[str] | bytes
@@ -34,30 +35,30 @@ class Control:
         self._path = Path(runtime_dir or find_runtime_dir()).absolute() / wire.CONTROL_SOCKET
 
     def status(self) -> Reply:
-        return self.call("status", PROMPT)
+        return self._send(status.Status(), PROMPT)
 
     def reload(self) -> Reply:
         """Return once the new settings are in force."""
-        return self.call("reload")
+        return self._send(status.Reload())
 
     def people(self) -> list[Reply]:
-        return list(self.call("people")["people"])
+        return list(self._send(people.People())["people"])
 
     def photos(self, name: str) -> list[Reply]:
-        return list(self.call("photos", name=name)["photos"])
+        return list(self._send(people.Photos(name))["photos"])
 
     def photo(self, photo: int) -> bytes:
         """Return a stored face as a JPEG."""
-        return bytes(self.call("photo", photo=photo)["jpeg"])
+        return self.ask(people.Photo(photo)).jpeg
 
     def remove_photo(self, photo: int) -> Reply:
-        return self.call("remove_photo", photo=photo)
+        return self._send(people.RemovePhoto(photo))
 
     def rename(self, old: str, new: str) -> Reply:
-        return self.call("rename", old=old, new=new)
+        return self._send(people.Rename(old, new))
 
     def forget(self, name: str) -> Reply:
-        return self.call("forget", name=name)
+        return self._send(people.Forget(name))
 
     def enroll(
         self, name: str, file: File, *, face: int | None = None, force: bool = False
@@ -80,7 +81,7 @@ class Control:
     def enroll_pictures(
         self, name: str, pictures: Sequence[Reply], *, face: int | None = None, force: bool = False
     ) -> Reply:
-        return self.call("enroll", name=name, pictures=pictures, face=face, force=force)
+        return self._send(faces.Enroll(name, cast(list[Picture], pictures), face, force))
 
     def identify(self, file: File) -> list[Reply]:
         """Return the faces in a photo, the largest first, with boxes in the photo's pixels."""
@@ -88,47 +89,54 @@ class Control:
         from recognd.capture.pictures import as_picture
 
         image, scale = load_photo(_source(file))
-        faces = self.call("identify", picture=as_picture(image))["faces"]
-        return [face | {"box": [round(value * scale) for value in face["box"]]} for face in faces]
+        found = self._send(faces.Identify(Picture(**as_picture(image))))["faces"]
+        return [face | {"box": [round(value * scale) for value in face["box"]]} for face in found]
 
     def snapshot(self, camera: str) -> Reply:
         """Return a camera's latest frame, as a picture for `enroll_pictures`."""
-        return dict(self.call("snapshot", PROMPT, camera=camera)["picture"])
+        return dict(self._send(cameras.Snapshot(camera), PROMPT)["picture"])
 
     def preview(self, camera: str, width: int = 640) -> Reply:
         """Return a camera's latest frame as a JPEG, with the faces in it."""
-        return self.call("preview", PROMPT, camera=camera, width=width)
+        return self._send(cameras.Preview(camera, width), PROMPT)
 
     def visitors(self) -> list[Reply]:
-        return list(self.call("visitors", PROMPT)["visitors"])
+        return list(self._send(visits.Visitors(), PROMPT)["visitors"])
 
     def visitor_photo(self, visit: str) -> bytes:
-        return bytes(self.call("visitor_photo", PROMPT, visit=visit)["jpeg"])
+        return self.ask(visits.VisitorPhoto(visit), PROMPT).jpeg
 
     def enroll_visit(self, visit: str, name: str, *, force: bool = False) -> Reply:
         """Say "this is NAME": enrol a recent visit's best faces."""
-        return self.call("enroll_visit", visit=visit, name=name, force=force)
+        return self._send(visits.EnrollVisit(visit, name, force))
 
     def reject_visit(self, visit: str, name: str | None = None) -> Reply:
         """Say "that was not NAME": the same face will not match that person again."""
-        return self.call("reject_visit", visit=visit, name=name)
+        return self._send(visits.RejectVisit(visit, name))
 
     def call(self, op: str, timeout: float | None = None, /, **fields: object) -> Reply:
         """Send any request. With no timeout, wait for as long as the daemon stays connected."""
+        return self._send({"op": op, **fields}, timeout)
+
+    def ask(self, request: Request[R], timeout: float | None = None) -> R:
+        """Send one of the protocol's requests, and return its typed reply."""
+        return msgspec.convert(self._send(request, timeout), request.reply_type())
+
+    def _send(self, request: object, timeout: float | None = None) -> Reply:
         try:
-            message: bytes = msgpack.packb({"op": op, **fields})
+            message = msgspec.msgpack.encode(request)
         except UnicodeEncodeError as error:
-            raise RecogndError(f"{error.object[:200]!a} is not UTF-8") from None
+            raise RecogndError(f"{error.object[:200]!a} is not UTF-8", Code.BAD_REQUEST) from None
         except OverflowError:
-            raise RecogndError("a number in the request is too large") from None
+            raise RecogndError("a number in the request is too large", Code.BAD_REQUEST) from None
         if len(message) > wire.MAX_MESSAGE_BYTES:
             raise RecogndError(f"a request may hold at most {wire.MAX_MESSAGE_BYTES >> 20} MiB")
-        reply = self._exchange(message, timeout)
+        reply = msgspec.msgpack.decode(self._exchange(message, timeout), type=Reply)
         if "error" in reply:
-            raise RecogndError(reply["error"])
-        return dict(reply)
+            raise RecogndError.from_reply(reply)
+        return reply
 
-    def _exchange(self, message: bytes, timeout: float | None) -> Mapping[str, Any]:
+    def _exchange(self, message: bytes, timeout: float | None) -> bytes:
         address = wire.ipc_address(self._path)
         wire.check_listening(self._path)
         socket: zmq.Socket[bytes]
@@ -144,11 +152,10 @@ class Control:
                 finally:
                     socket.disable_monitor()
             if socket.poll(100):
-                reply: Mapping[str, Any] = msgpack.unpackb(socket.recv())
-                return reply
+                return socket.recv()
         if ready:
             raise NotRunning("recognd stopped before it answered")
-        raise RecogndError(f"recognd did not answer within {timeout:g} s")
+        raise RecogndError(f"recognd did not answer within {timeout:g} s", Code.BUSY)
 
 
 def _source(file: File) -> Path | bytes:

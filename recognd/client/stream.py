@@ -3,18 +3,38 @@
 import time
 from collections import deque
 from collections.abc import Collection
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
-import msgpack
+import msgspec
 
-from recognd.client import events
-from recognd.client.events import Event
-from recognd.protocol import wire
+from recognd.protocol import events, wire
 from recognd.protocol.errors import RecogndError
 from recognd.protocol.names import name_key
 
 SILENT_AFTER = 2.8 * wire.HEARTBEAT_SECONDS
 """Just under three heartbeats, so that the news has arrived when the third is due."""
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Made by the client: events on a topic were lost. `present` is right by the next heartbeat."""
+
+    topic: str
+    missed: int
+
+
+@dataclass(frozen=True)
+class Silence:
+    """Made by the client: the daemon has missed three heartbeats, or has restarted.
+
+    Visits that were open will get no departure. The client keeps listening.
+    """
+
+    seconds: float
+
+
+Event: TypeAlias = events.Event | Gap | Silence
 
 
 class Stream:
@@ -23,12 +43,14 @@ class Stream:
         types: Collection[type[Event]],
         cameras: Collection[str],
         names: Collection[str],
+        catch_up: bool,
     ) -> None:
         self.waiting: deque[Event] = deque()
         self.present: dict[str, events.Presence] = {}
         self.connected = False
         self._types, self._cameras = tuple(types), set(cameras)
         self._names = {name_key(name) for name in names}
+        self._catch_up = catch_up
         self._boot = ""
         self._seq: dict[str, int] = {}
         self._heard_at: float | None = time.monotonic()
@@ -42,7 +64,7 @@ class Stream:
     def receive(self, frames: list[bytes]) -> None:
         try:
             topic, body = frames
-            self._follow(topic.decode(), msgpack.unpackb(body))
+            self._follow(topic.decode(), msgspec.msgpack.decode(body))
         except (ValueError, KeyError, TypeError) as error:
             raise RecogndError(f"received something that is no recognd event: {error!r}") from None
 
@@ -59,10 +81,10 @@ class Stream:
         return True
 
     def _follow(self, topic: str, raw: dict[str, Any]) -> None:
-        if raw["v"] != wire.VERSION:
+        if raw["v"] != events.VERSION:
             raise RecogndError(
                 f"the daemon sends events of version {raw['v']!r}, and this client reads version "
-                f"{wire.VERSION}; install matching versions"
+                f"{events.VERSION}; install matching versions"
             )
         if raw["boot"] != self._boot:
             if self.connected:  # however quick the restart, open visits have ended unannounced
@@ -72,20 +94,31 @@ class Stream:
         missed = raw["seq"] - self._seq.get(topic, raw["seq"] - 1) - 1
         self._seq[topic] = raw["seq"]
         if missed > 0:
-            self._offer(events.Gap(topic, missed))
+            self._offer(Gap(topic, missed))
         match event := events.parse_event(raw):
             case events.Heartbeat():
+                if self._catch_up:
+                    self._announce_missed(raw)
                 self.present = {visit.visit: visit for visit in event.present}
             case events.Identity():
-                self.present[event.visit] = events.build(events.Presence, raw)
+                known = self.present.get(event.visit)
+                since = known.since if known else event.time
+                self.present[event.visit] = msgspec.convert(raw | {"since": since}, events.Presence)
             case events.Departure():
                 self.present.pop(event.visit, None)
         if event:
             self._offer(event)
 
+    def _announce_missed(self, heartbeat: dict[str, Any]) -> None:
+        for visit in heartbeat["present"]:
+            if visit["visit"] not in self.present and visit["verdict"] != events.Verdict.UNSURE:
+                self._offer(
+                    msgspec.convert(heartbeat | visit | {"type": "identity"}, events.Identity)
+                )
+
     def _lose_daemon(self) -> None:
         assert self._heard_at is not None
-        self._offer(events.Silence(round(time.monotonic() - self._heard_at, 1)))
+        self._offer(Silence(round(time.monotonic() - self._heard_at, 1)))
         self._heard_at, self.connected, self.present = None, False, {}
 
     def _offer(self, event: Event) -> None:

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
 import zmq
 
 from recognd.client.discovery import find_runtime_dir
-from recognd.client.events import Event, Heartbeat, Presence, Silence
-from recognd.client.stream import Stream
+from recognd.client.stream import Event, Silence, Stream
 from recognd.protocol import wire
 from recognd.protocol.errors import NotRunning, RecogndError
+from recognd.protocol.events import Heartbeat, Presence
 
 Address: TypeAlias = str | os.PathLike[str] | None
 """A runtime folder or a ZeroMQ address. With None, the settings give it."""
@@ -37,9 +37,11 @@ class _Subscription:
         cameras: Collection[str] = (),
         names: Collection[str] = (),
         keys: Keys | None = None,
+        catch_up: bool = False,
     ) -> None:
+        """With `catch_up`, a visit that was under way before it listened gets an `Identity`."""
         address = _events_address(address)
-        self._stream = Stream(_several(types), _several(cameras), _several(names))
+        self._stream = Stream(_several(types), _several(cameras), _several(names), catch_up)
         self._socket = self._new_socket()
         self._socket.set(zmq.LINGER, 0)
         # Without these, a peer that vanished from the network would never be dialled again.
@@ -108,6 +110,12 @@ class AsyncSubscriber(_Subscription):
             elif _gives_up(stream, deadline):
                 return None
         return stream.waiting.popleft()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self.close()
 
     async def __aiter__(self) -> AsyncIterator[Event]:
         while event := await self.receive():

@@ -12,22 +12,15 @@ from recognd.conformance.source import check_source
 from recognd.evaluation.survey import Shot, sample_shots
 from recognd.host.loader import Plugins, load_plugins
 from recognd.plugin.types import Component, Context, Detector, Extractor, Source
-from recognd.protocol.errors import RecogndError
 from recognd.recognition.stages import Stages
 from recognd.settings import Settings
-from recognd.settings.file import suggestion
 from recognd.vision import samples
 
 SAMPLE_PEOPLE = 20
 
 
 def installed(name: str) -> type[Component]:
-    plugins = load_plugins()
-    factories = {factory.name: factory for factory in reversed(plugins.factories)}
-    if name not in factories:
-        plugins.refuse_if_broken(name)
-        raise RecogndError(f"no plugin is called {name!r}{suggestion(name, factories)}")
-    return factories[name]
+    return load_plugins().choose(Component, name).factory
 
 
 def check(
@@ -52,6 +45,6 @@ def check(
 def _shots(models_dir: Path) -> list[Shot]:
     """Align the samples with the detector that `auto` would choose."""
     settings = Settings(state_dir=models_dir, runtime_dir=models_dir, models_dir=models_dir)
-    finder = Stages(settings, Plugins(detectors=load_plugins().detectors)).finder
+    finder = Stages(settings, Plugins([*load_plugins().of(Detector).values()])).finder
     shots = sample_shots(finder, lambda done, total: None)
     return list(islice(shots, SAMPLE_PEOPLE * len(samples.PHOTOS)))

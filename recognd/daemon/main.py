@@ -5,33 +5,41 @@ import logging
 import os
 import signal
 import time
+from concurrent.futures import wait
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
 import zmq
 
-from recognd.daemon.control import ControlServer
-from recognd.daemon.core import Core
+from recognd.daemon.claims import Claims
+from recognd.daemon.control import MAX_CLIENTS, ControlServer
 from recognd.daemon.folders import check_folders, make_private
-from recognd.daemon.mailbox import Mailbox
+from recognd.daemon.gate import Gate
 from recognd.daemon.network import Endpoint, endpoint_of
-from recognd.daemon.notify import notify, still_starting
+from recognd.daemon.notify import notify, report, still_starting
 from recognd.daemon.publisher import Publisher
-from recognd.daemon.requests import Requests
-from recognd.daemon.sockets import sole_daemon
-from recognd.engine.service import GalleryService
+from recognd.daemon.worker import Worker
+from recognd.engine.core import Engine
+from recognd.engine.handlers.status import reload
+from recognd.engine.live import Live
+from recognd.engine.recogniser import Recogniser, Undecided
+from recognd.engine.routes import Needs
 from recognd.protocol import wire
 from recognd.protocol.errors import RecogndError
-from recognd.protocol.person import Person
+from recognd.protocol.status import Reload
+from recognd.recognition.stages import Stages
 from recognd.settings import Settings
 from recognd.settings.file import load_settings
-from recognd.system.native import release_free_memory, share_one_heap
+from recognd.system.mailbox import Mailbox
+from recognd.system.native import allow_all_descriptors, release_free_memory, share_one_heap
 
 log = logging.getLogger(__name__)
 
 MIN_HEARTBEAT_GAP = 0.02
 """However many subscribers arrive, they cannot flood the others with heartbeats."""
+SECONDS_FOR_TEMPLATES = 2.0
+"""How long readiness waits for them. After that, faces are `unsure` until they are loaded."""
 
 
 def run(config: Path | None) -> None:
@@ -40,53 +48,74 @@ def run(config: Path | None) -> None:
     faulthandler.enable()  # the watchdog's SIGABRT then logs where each thread was
     os.umask(0o077)  # for what plugins write, too
     share_one_heap()
+    allow_all_descriptors()
     try:
         settings = load_settings(config)
         check_folders(settings)
         endpoint = endpoint_of(settings)
-        with sole_daemon(settings):
+        with closing(Claims(settings)) as claims:
+            claims.lock()
             make_private(settings)
-            _run_alone(config, settings, endpoint)
+            _run_alone(config, settings, endpoint, claims)
     except RecogndError as error:
         notify(STATUS=error)
         raise
 
 
-def _run_alone(config: Path | None, settings: Settings, endpoint: Endpoint | None) -> None:
-    def on_change(action: str, person: Person) -> None:
-        mailbox.post(partial(core.gallery_changed, action, person))
-
-    mailbox = Mailbox()
-    service = GalleryService(settings, _rebuilding, on_change)
-    recogniser = service.recogniser
-    context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
+def _run_alone(
+    config: Path | None, settings: Settings, endpoint: Endpoint | None, claims: Claims
+) -> None:
+    mailbox, worker = Mailbox(), Worker()
+    live = Live(settings.device, config, mailbox, lambda event: publisher.publish(event))
+    engine = Engine(settings, _rebuilding, live, pause=partial(worker.run_next, Needs.GALLERY))
+    stand_in = _start_loading(engine, worker)
     with ExitStack() as stack:
-        publisher = stack.enter_context(closing(Publisher(context, settings, endpoint)))
-        core = Core(recogniser, publisher, mailbox)
-        stack.callback(core.stop)
-        del recogniser  # or a reload could never free these models
-        requests = Requests(core, service, mailbox, config)
-        path = settings.runtime_dir / wire.CONTROL_SOCKET
-        control = ControlServer(context, path, mailbox, requests)
+        publisher = stack.enter_context(closing(Publisher(settings, endpoint)))
+        stack.callback(live.stop)
+        live.adopt(stand_in)
+        del stand_in  # or a reload could never free these models
+        mailbox.deliver()
+        control = ControlServer(publisher.context, engine, worker)
         stack.enter_context(control.socket)
+        Gate(control.socket, settings.runtime_dir / wire.CONTROL_SOCKET, 0o600, MAX_CLIENTS)
         if settings.metrics.port is not None:
             from recognd.daemon.metrics import serve_metrics
 
             serve_metrics(settings)
-        signal.signal(signal.SIGHUP, lambda *_: mailbox.post(partial(_reload, control, requests)))
+        on_hang_up = partial(worker.submit, Needs.MODELS, partial(reload, engine, Reload()))
+        signal.signal(signal.SIGHUP, lambda *_: mailbox.post(on_hang_up))
         release_free_memory()
-        _serve(core, control, mailbox)
+        claims.watch()
+        _serve(live, publisher, control, mailbox, claims)
         notify(STOPPING=1, STATUS="stopped")
-    context.term()
 
 
-def _serve(core: Core, control: ControlServer, mailbox: Mailbox) -> None:
+def _start_loading(engine: Engine, worker: Worker) -> Recogniser:
+    """Load the models, begin on the templates, and return what serves until those are ready."""
+    stages = Stages(engine.settings)
+    stand_in = Recogniser(stages, Undecided(stages, len(engine.gallery.everyone())))
+    loading = worker.submit(Needs.MODELS, partial(engine.load, stages))
+    loading.add_done_callback(lambda done: engine.live.post(done.result))  # a failure is fatal
+    worker.start(engine.catch_up)
+    wait([loading], SECONDS_FOR_TEMPLATES)
+    return stand_in
+
+
+def _rebuilding(done: int, total: int) -> None:
+    if done in (1, total) or done % 1000 == 0:
+        log.info("rebuilding templates: %d of %d photos", done, total)
+    still_starting(f"rebuilding templates: {done} of {total}")
+
+
+def _serve(
+    live: Live, publisher: Publisher, control: ControlServer, mailbox: Mailbox, claims: Claims
+) -> None:
     stop_signals: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda number, _: stop_signals.append(number))
     signal.set_wakeup_fd(mailbox.writer.fileno(), warn_on_full_buffer=False)
     poller = zmq.Poller()
-    for source in (mailbox.reader, control.socket, *core.publisher.sockets):
+    for source in (mailbox.reader, control.socket, *publisher.sockets):
         poller.register(source, zmq.POLLIN)
     log.info("ready")
     notify(READY=1)
@@ -95,27 +124,18 @@ def _serve(core: Core, control: ControlServer, mailbox: Mailbox) -> None:
     while not stop_signals:
         ready = dict(poller.poll(int(max(next_heartbeat - time.monotonic(), 0) * 1000) + 1))
         mailbox.deliver()
-        core.step()
+        live.step()
         if control.socket in ready:
+            claims.check()
             control.serve_one()
-        for socket in core.publisher.sockets:
-            if socket in ready and core.publisher.has_newcomer(socket):
+        for socket in publisher.sockets:
+            if socket in ready and publisher.has_newcomer(socket):
                 next_heartbeat = last_heartbeat + MIN_HEARTBEAT_GAP
         now = time.monotonic()
         if now >= next_heartbeat:
-            core.heartbeat()
+            live.heartbeat()
             last_heartbeat, next_heartbeat = now, now + wire.HEARTBEAT_SECONDS
         if now >= next_report:
-            core.report_to_systemd()
+            claims.check()
+            report(live)
             next_report = now + wire.HEARTBEAT_SECONDS / 2
-
-
-def _reload(control: ControlServer, requests: Requests) -> None:
-    if not control.submit(requests.reload):
-        log.error("too busy to reload; try again")
-
-
-def _rebuilding(done: int, total: int) -> None:
-    if done in (1, total) or done % 1000 == 0:
-        log.info("rebuilding templates: %d of %d photos", done, total)
-    still_starting(f"rebuilding templates: {done} of {total}")

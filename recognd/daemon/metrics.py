@@ -1,10 +1,11 @@
 """Prometheus metrics: the daemon's status, read at each scrape. Nobody's name is among them."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, get_args
 
 from recognd.client import Control, RecogndError
-from recognd.client.events import CameraState, Verdict
+from recognd.client.control import PROMPT
+from recognd.protocol.events import CameraState, Verdict
+from recognd.protocol.status import CameraStatus, PluginHealth, Report, Status
 from recognd.settings import Settings
 from recognd.vision.quality import Flaw
 
@@ -54,22 +55,22 @@ class _StatusCollector(Collector):
 
     def collect(self) -> Iterator[Metric]:
         try:
-            status = self._control.status()
+            status = self._control.ask(Status(), PROMPT)
         except RecogndError:
             status = None
         yield GaugeMetricFamily("recognd_up", "Whether the main loop answered.", bool(status))
         if status:
-            yield GaugeMetricFamily("recognd_people", "People in the gallery.", status["people"])
-            yield from _cameras(status["cameras"])
-            yield from _plugins(status["plugins"], status["detector"])
+            yield GaugeMetricFamily("recognd_people", "People in the gallery.", status.people)
+            yield from _cameras(status.cameras)
+            yield from _plugins(status.plugins, status.detector)
             yield from _visits(status)
 
 
-def _cameras(cameras: Mapping[str, Any]) -> Iterator[Metric]:
+def _cameras(cameras: Mapping[str, CameraStatus]) -> Iterator[Metric]:
     for key, (name, about) in CAMERA_COUNTERS.items():
         counter = CounterMetricFamily(f"recognd_{name}", about, labels=["camera"])
         for camera, status in cameras.items():
-            counter.add_metric([camera], status[key])
+            counter.add_metric([camera], getattr(status, key))
         yield counter
     skipped = CounterMetricFamily(
         "recognd_faces_skipped", "Faces too poor to recognise.", labels=["camera", "reason"]
@@ -84,27 +85,27 @@ def _cameras(cameras: Mapping[str, Any]) -> Iterator[Metric]:
     )
     for camera, status in cameras.items():
         # Series start at zero, or Prometheus would miss their first increase.
-        for reason, count in (dict.fromkeys(map(str, Flaw), 0) | status["skipped"]).items():
+        for reason, count in (dict.fromkeys(map(str, Flaw), 0) | status.skipped).items():
             skipped.add_metric([camera, reason], count)
-        for state in get_args(CameraState):
-            states.add_metric([camera, state], state == status["state"])
-        lag.add_metric([camera], status["lag"])
+        for state in CameraState:
+            states.add_metric([camera, state], state == status.state)
+        lag.add_metric([camera], status.lag)
     yield from (skipped, states, lag)
 
 
-def _plugins(plugins: Mapping[str, Any], detector: str) -> Iterator[Metric]:
+def _plugins(plugins: Mapping[str, PluginHealth], detector: str) -> Iterator[Metric]:
     for key, (name, about) in PLUGIN_COUNTERS.items():
         counter = CounterMetricFamily(f"recognd_{name}", about, labels=["stage", "plugin"])
         for plugin, health in plugins.items():
             stage = "detector" if plugin == detector else "extractor"
-            counter.add_metric([stage, plugin], health[key])
+            counter.add_metric([stage, plugin], getattr(health, key))
         yield counter
 
 
-def _visits(status: Mapping[str, Any]) -> Iterator[Metric]:
+def _visits(status: Report) -> Iterator[Metric]:
     ended = CounterMetricFamily("recognd_visits", "Visits that have ended.", labels=["verdict"])
     present = GaugeMetricFamily("recognd_present", "Open visits.", labels=["verdict"])
-    for verdict in get_args(Verdict):
-        ended.add_metric([verdict], status["verdicts"].get(verdict, 0))
-        present.add_metric([verdict], sum(v["verdict"] == verdict for v in status["present"]))
+    for verdict in Verdict:
+        ended.add_metric([verdict], status.verdicts.get(verdict, 0))
+        present.add_metric([verdict], sum(v.verdict == verdict for v in status.present))
     yield from (ended, present)

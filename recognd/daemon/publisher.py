@@ -1,18 +1,15 @@
 """The events sockets."""
 
 import logging
-import time
-from collections.abc import Iterable
 from contextlib import ExitStack
 
-import msgpack
+import msgspec
 import zmq
 
-from recognd.daemon.envelope import Envelope
+from recognd.daemon.gate import Gate
 from recognd.daemon.network import OPEN_TO_ALL, Endpoint, listening
-from recognd.daemon.sockets import bind_ipc
 from recognd.protocol import wire
-from recognd.recognition.pipeline import Event
+from recognd.protocol.events import Event
 from recognd.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -20,33 +17,29 @@ log = logging.getLogger(__name__)
 BACKLOG = 1000
 """Events held for each slow subscriber. Later ones are dropped, which shows as a gap in `seq`."""
 MAX_SUBSCRIPTION_BYTES = 1024
+MAX_SUBSCRIBERS = 200
+"""Each takes three descriptors, and a process can count on having 1,024."""
 
 
 class Publisher:
-    def __init__(
-        self,
-        context: "zmq.Context[zmq.Socket[bytes]]",
-        settings: Settings,
-        endpoint: Endpoint | None = None,
-    ) -> None:
-        self.envelope = Envelope(settings.device)
+    def __init__(self, settings: Settings, endpoint: Endpoint | None = None) -> None:
         with ExitStack() as stack:
-            self.sockets = [stack.enter_context(_events_socket(context))]
-            bind_ipc(self.sockets[0], settings.runtime_dir / wire.EVENTS_SOCKET, mode=0o660)
+            last = stack.enter_context(ExitStack())  # closed once ZeroMQ has sent all that it holds
+            self.context: zmq.Context[zmq.Socket[bytes]] = stack.enter_context(zmq.Context())
+            self.sockets = [stack.enter_context(_events_socket(self.context))]
+            path = settings.runtime_dir / wire.EVENTS_SOCKET
+            last.callback(Gate(self.sockets[0], path, 0o660, MAX_SUBSCRIBERS).close)
             if endpoint:
-                self.sockets.append(_events_socket(context))
+                self.sockets.append(_events_socket(self.context))
                 stack.enter_context(listening(self.sockets[1], endpoint))
                 if not endpoint.secret_key:
                     log.warning(OPEN_TO_ALL.format(address=endpoint.address))
             self._open = stack.pop_all()
 
-    def publish(self, events: Iterable[Event]) -> None:
-        """Send events whose `time` is on the monotonic clock."""
-        for event in events:
-            event = self.envelope.wrap(event | {"time": unix_time(event["time"])})
-            frames = [wire.topic_of(event).encode(), msgpack.packb(event)]
-            for socket in self.sockets:
-                socket.send_multipart(frames)
+    def publish(self, event: Event) -> None:
+        frames = [event.topic.encode(), msgspec.msgpack.encode(event)]
+        for socket in self.sockets:
+            socket.send_multipart(frames)
 
     def has_newcomer(self, socket: "zmq.Socket[bytes]") -> bool:
         """Read a socket's waiting subscriptions, and return whether there were any."""
@@ -59,10 +52,6 @@ class Publisher:
 
     def close(self) -> None:
         self._open.close()
-
-
-def unix_time(monotonic: float) -> float:
-    return round(monotonic + time.time() - time.monotonic(), 3)
 
 
 def _events_socket(context: "zmq.Context[zmq.Socket[bytes]]") -> "zmq.Socket[bytes]":

@@ -1,14 +1,14 @@
 """The demo's annotated picture: the frame of each verdict, with its box."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
 
 from recognd.demo.clip import HEIGHT, WIDTH
 from recognd.plugin import Image
+from recognd.protocol.events import Sighting
 from recognd.vision.samples import CREDIT
 
 COLOURS = {"known": (110, 200, 60), "stranger": (60, 160, 245), "unsure": (190, 190, 190)}
@@ -16,10 +16,10 @@ FONT = cv2.FONT_HERSHEY_SIMPLEX
 COLUMNS = 2
 
 
-def annotated(frame: Image, faces: Sequence[Mapping[str, Any]]) -> Image:
+def annotated(frame: Image, faces: Sequence[Sighting]) -> Image:
     for face in faces:
-        x, y, width, height = face["box"]
-        colour, label = COLOURS[face["verdict"]], face["name"] or face["verdict"]
+        x, y, width, height = face.box
+        colour, label = COLOURS[face.verdict], face.name or face.verdict
         (text_width, _), _ = cv2.getTextSize(label, FONT, 0.7, 2)
         cv2.rectangle(frame, (x, y), (x + width, y + height), colour, 2)
         cv2.rectangle(frame, (x - 1, y - 32), (x + text_width + 12, y), colour, cv2.FILLED)

@@ -16,6 +16,7 @@ from recognd.client import CameraChange, Control, Identity, Subscriber
 from recognd.demo.clip import Appearance, write_clip
 from recognd.demo.picture import annotated, write_sheet
 from recognd.plugin import Image
+from recognd.protocol.cameras import Preview
 from recognd.protocol.errors import RecogndError
 from recognd.vision.samples import CREDIT, sample_photo
 
@@ -88,8 +89,8 @@ def _verdict_frames(runtime_dir: Path) -> Iterator[Image]:
             if isinstance(event, CameraChange) and event.state == "offline":
                 return
             if isinstance(event, Identity):
-                preview = control.preview("door")
-                faces = preview["faces"]
-                frame = cv2.imdecode(np.frombuffer(preview["jpeg"], np.uint8), cv2.IMREAD_COLOR)
-                if frame is not None and faces and all(f["verdict"] != "unsure" for f in faces):
+                preview = control.ask(Preview("door"))
+                faces = preview.faces
+                frame = cv2.imdecode(np.frombuffer(preview.jpeg, np.uint8), cv2.IMREAD_COLOR)
+                if frame is not None and faces and all(f.verdict != "unsure" for f in faces):
                     yield annotated(frame, faces)

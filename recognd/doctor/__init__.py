@@ -5,12 +5,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from recognd.client import Control
-from recognd.client.control import Reply
+from recognd.client.control import PROMPT
 from recognd.daemon.folders import check_folders
 from recognd.daemon.preflight import check_ports, enrolled
 from recognd.doctor import access, cameras, recognition
 from recognd.doctor.findings import Finding, Level, ok, problem
 from recognd.protocol.errors import NotRunning, RecogndError
+from recognd.protocol.status import Report, Status
 from recognd.recognition.stages import Stages
 from recognd.settings import Settings, locations
 from recognd.settings.file import load_settings
@@ -32,8 +33,8 @@ def examine(config: Path | None) -> list[Finding]:
     return findings
 
 
-def _examine(config: Path | None, settings: Settings, status: Reply | None) -> list[Finding]:
-    findings = [ok("daemon", f"up {status['uptime']:.0f} s") if status else _not_running(config)]
+def _examine(config: Path | None, settings: Settings, status: Report | None) -> list[Finding]:
+    findings = [ok("daemon", f"up {status.uptime:.0f} s") if status else _not_running(config)]
     with _noting_failure("settings", findings):
         check_folders(settings)
         check_ports(settings, running=bool(status))
@@ -44,9 +45,9 @@ def _examine(config: Path | None, settings: Settings, status: Reply | None) -> l
     if status:
         return [
             *findings,
-            *recognition.models(status["detector"], status["extractors"], status["unused"]),
-            *recognition.faults(status["plugins"]),
-            *cameras.examine_running(settings, status["cameras"]),
+            *recognition.models(status.detector, status.extractors, status.unused),
+            *recognition.faults(status.plugins),
+            *cameras.examine_running(settings, status.cameras),
             *recognition.verdicts(status),
         ]
     with _noting_failure("models", findings):
@@ -55,9 +56,9 @@ def _examine(config: Path | None, settings: Settings, status: Reply | None) -> l
     return [*findings, *cameras.examine_stopped(settings)]
 
 
-def _status(settings: Settings) -> Reply | None:
+def _status(settings: Settings) -> Report | None:
     try:
-        return Control(settings.runtime_dir).status()
+        return Control(settings.runtime_dir).ask(Status(), PROMPT)
     except NotRunning:
         return None
 

@@ -4,13 +4,13 @@ import os
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from recognd.capture.camera import Camera, source_opener
 from recognd.capture.sources import shown
 from recognd.doctor.findings import Finding, hint, ok, problem
 from recognd.host.loader import load_plugins
 from recognd.protocol.errors import RecogndError
+from recognd.protocol.status import CameraStatus
 from recognd.settings import Settings
 from recognd.vision.quality import Flaw
 
@@ -35,22 +35,22 @@ FLAW_ADVICE: dict[str, str] = {
 OTHER_FLAW_ADVICE = "Face the camera in good light, with nothing over your face."
 
 
-def examine_running(settings: Settings, cameras: Mapping[str, Any]) -> Iterator[Finding]:
+def examine_running(settings: Settings, cameras: Mapping[str, CameraStatus]) -> Iterator[Finding]:
     sources = {name: shown(camera.source) for name, camera in settings.cameras.items()}
-    if sources != {name: camera["source"] for name, camera in cameras.items()}:
+    if sources != {name: camera.source for name, camera in cameras.items()}:
         fact = "the daemon's cameras are not those in the settings"
         yield problem("cameras", fact, "Run `recognd reload`.")
     elif not cameras:
         yield NO_CAMERA
     for name, camera in cameras.items():
-        topic, state = f"camera {name}", camera["state"]
+        topic, state = f"camera {name}", camera.state
         if state == "online":
-            yield ok(topic, f"online; {camera['frames']} frames from {camera['source']}")
+            yield ok(topic, f"online; {camera.frames} frames from {camera.source}")
         else:
-            fact = f"{state}: {camera['problem']}" if camera["problem"] else state
-            yield problem(topic, fact, STATE_ADVICE.get(state) or _advice(camera["source"], fact))
-        if state == "online" or camera["usable"] or camera["skipped"]:
-            yield faces(topic, camera["usable"], camera["skipped"])
+            fact = f"{state}: {camera.problem}" if camera.problem else state
+            yield problem(topic, fact, STATE_ADVICE.get(state) or _advice(camera.source, fact))
+        if state == "online" or camera.usable or camera.skipped:
+            yield faces(topic, camera.usable, camera.skipped)
 
 
 def examine_stopped(settings: Settings) -> Iterator[Finding]:

@@ -1,13 +1,14 @@
 """Every installed plugin, and whether it could work with the present settings."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import replace
 
 from recognd.host.guard import Guard, GuardedDetector
-from recognd.host.loader import Plugins
+from recognd.host.loader import Offer, Plugins
 from recognd.host.options import context_for
+from recognd.plugin import Detector, Extractor, Source
 from recognd.protocol.errors import RecogndError
 from recognd.recognition.stages import Stages
 from recognd.settings import Recognition, Settings
@@ -26,40 +27,33 @@ class Entry(NamedTuple):
 
 
 def inventory(settings: Settings, plugins: Plugins) -> Iterator[Entry]:
-    for kind, offers, attempt in (
-        ("detector", plugins.detectors, _try_detector),
-        ("extractor", plugins.extractors, _try_extractor),
-        ("source", plugins.sources, _try_source),
-    ):
-        for name, offer in offers.items():
-            state: State
-            try:
-                reason = attempt(name, settings, plugins)
-                state = "uncalibrated" if reason else "ready"
-            except RecogndError as error:
-                state, reason = "unusable", str(error)
-            yield Entry(name, kind, offer.origin, offer.version, state, reason)
+    for offer in sorted(plugins.offers, key=lambda offer: offer.factory.kind):
+        factory = offer.factory
+        state: State
+        try:
+            reason = _attempt(offer, settings, plugins)
+            state = "uncalibrated" if reason else "ready"
+        except RecogndError as error:
+            state, reason = "unusable", str(error)
+        yield Entry(factory.name, factory.kind, offer.origin, offer.version, state, reason)
     for plugin in plugins.broken:
         yield Entry(plugin.name, None, plugin.origin, plugin.version, "unusable", plugin.reason)
 
 
-def _try_detector(name: str, settings: Settings, plugins: Plugins) -> str | None:
-    GuardedDetector(plugins.detectors[name].factory, context_for(settings, name))
-    return None
-
-
-def _try_extractor(name: str, settings: Settings, plugins: Plugins) -> str | None:
+def _attempt(offer: Offer[Any], settings: Settings, plugins: Plugins) -> str | None:
     """Load it as the daemon would, but alone. Return why it would name nobody."""
-    tables = {name: settings.plugins.get(name, {})}
-    alone = Plugins({name: plugins.extractors[name]}, plugins.detectors)
-    stages = Stages(replace(settings, recognition=Recognition(), plugins=tables), alone)
-    if name not in stages.extractors:
-        raise RecogndError(stages.unused[name])
-    return stages.unused.get(name)
-
-
-def _try_source(name: str, settings: Settings, plugins: Plugins) -> str | None:
-    factory = plugins.sources[name].factory
-    context_for(settings, name).options(factory.options)
-    Guard(f"source {name}").load(factory.probe)
+    factory, name = offer.factory, offer.factory.name
+    context, guard = context_for(settings, name), Guard(name)
+    if issubclass(factory, Extractor):
+        tables = {name: settings.plugins.get(name, {})}
+        alone = Plugins([offer, *plugins.of(Detector).values()])
+        stages = Stages(replace(settings, recognition=Recognition(), plugins=tables), alone)
+        if name not in stages.extractors:
+            raise RecogndError(stages.unused[name])
+        return stages.unused.get(name)
+    context.options(factory.options)
+    if issubclass(factory, Detector):
+        GuardedDetector(factory, context)
+    else:
+        guard.load(factory.probe if issubclass(factory, Source) else lambda: factory(context))
     return None

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 from recognd.doctor.findings import Finding, hint, ok, problem
 from recognd.protocol.person import Person
+from recognd.protocol.status import PluginHealth, Report
 
 AMPLE_PHOTOS = 3
 NAMES_LISTED = 10
@@ -24,10 +24,10 @@ def models(
         yield hint("models", f"{name} is not in use", reason)
 
 
-def faults(plugins: Mapping[str, Any]) -> Iterator[Finding]:
+def faults(plugins: Mapping[str, PluginHealth]) -> Iterator[Finding]:
     for name, health in plugins.items():
-        if health["hung"] or health["faults"]:
-            fact = "{name} failed in {faults} of {calls} calls: {fault}".format(name=name, **health)
+        if health.hung or health.faults:
+            fact = f"{name} failed in {health.faults} of {health.calls} calls: {health.fault}"
             yield problem("models", fact, "Upgrade it or leave it out, and restart the daemon.")
 
 
@@ -41,16 +41,16 @@ def gallery(people: Sequence[tuple[Person, int]]) -> Iterator[Finding]:
         yield hint("gallery", fact, f"Add some from the camera itself, with {ENROL_LIVE}.")
 
 
-def verdicts(status: Mapping[str, Any]) -> Iterator[Finding]:
-    visits = Counter(status["verdicts"]) + Counter(visit["verdict"] for visit in status["present"])
+def verdicts(status: Report) -> Iterator[Finding]:
+    visits = Counter(status.verdicts) + Counter(visit.verdict for visit in status.present)
     if not visits:
         return
     fact = ", ".join(f"{number} {verdict}" for verdict, number in visits.most_common())
     if 2 * visits["known"] > visits.total():
         yield ok("visits", fact)
         return
-    if unnamed := [visit["score"] for visit in status["present"] if not visit["name"]]:
-        fact += f"; a face in view scores {max(unnamed):.1f}; a name needs {status['threshold']}"
+    if unnamed := [visit.score for visit in status.present if not visit.name]:
+        fact += f"; a face in view scores {max(unnamed):.1f}; a name needs {status.threshold}"
     advice = f"If you were among them, your photos are unlike the camera's view. Run {ENROL_LIVE}."
     yield hint("visits", fact, advice)
 

@@ -1,1 +1,1 @@
-"""The object that does the recognising, and answers requests."""
+"""The object that does the recognising. `handlers` answers requests with it."""

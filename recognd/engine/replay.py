@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 from recognd.capture.sources import VideoFile
 from recognd.protocol.errors import RecogndError
-from recognd.recognition.pipeline import Event, Pipeline
-from recognd.vision.scene import CameraState
+from recognd.protocol.events import CameraState, Event
+from recognd.recognition.pipeline import Pipeline
 
 
 def replay(

@@ -8,8 +8,8 @@ from typing import Any
 
 from recognd.gallery.store import Damaged, Gallery
 from recognd.protocol.errors import RecogndError
+from recognd.protocol.faces import MAX_RESTORED_PHOTOS
 from recognd.protocol.person import Person
-from recognd.protocol.requests import MAX_RESTORED_PHOTOS
 from recognd.system.files import replacing
 
 

@@ -13,7 +13,7 @@ from recognd.gallery.store import Photo
 from recognd.gallery.templates import aligned
 from recognd.host.guard import is_plausible
 from recognd.plugin import Box, Image
-from recognd.protocol.errors import PluginFault, RecogndError
+from recognd.protocol.errors import Code, PluginFault, RecogndError
 from recognd.recognition.continuity import SAME_PERSON
 from recognd.recognition.evidence import Sample, stacked
 from recognd.recognition.matcher import Matcher
@@ -27,14 +27,6 @@ PHOTOS_PER_VIDEO = 5
 MAIN_PERSON_SHARE = 0.7
 SAME_PLACE = 0.6
 MAX_STORED_SIDE = 512
-
-
-class NoFace(RecogndError):
-    pass
-
-
-class SeveralFaces(RecogndError):
-    pass
 
 
 @dataclass(frozen=True)
@@ -71,20 +63,20 @@ def from_pictures(
             raise
         except RecogndError as refusal:
             refusals.append(refusal.with_traceback(None))  # which would keep the pictures alive
-    crowded = [refusal for refusal in refusals if isinstance(refusal, SeveralFaces)]
+    crowded = [refusal for refusal in refusals if refusal.code == Code.SEVERAL_FACES]
     if len(crowded) > len(candidates):
-        raise SeveralFaces(_commonest(crowded))
+        raise _commonest(crowded)
     if not candidates:
         # In a video, "no face" only describes the moments before and after the visit.
-        flaws = [refusal for refusal in refusals if not isinstance(refusal, NoFace)]
-        raise RecogndError(_commonest(flaws or refusals))
+        flaws = [refusal for refusal in refusals if refusal.code != Code.NO_FACE]
+        raise _commonest(flaws or refusals)
     parts = np.array_split(np.array(_main_person(candidates, matcher)), PHOTOS_PER_VIDEO)
     return [max(part, key=lambda candidate: candidate.merit) for part in parts if len(part)]
 
 
 def from_portrait(portrait: Portrait, stages: Stages, *, impostor: bool = False) -> Candidate:
     if not impostor and (problem := flaw(portrait.face(stages.finder), enrolling=True)):
-        raise RecogndError(f"the face is {problem}")
+        raise RecogndError(f"the face is {problem}", Code.POOR_FACE, flaw=problem)
     return Candidate.of(Photo(digest_of(portrait.pixels), *portrait.encode(), impostor), stages)
 
 
@@ -108,26 +100,30 @@ def from_stored(photo: Photo, stages: Stages) -> Candidate:
 def _from_picture(picture: Image, stages: Stages, choice: int | None) -> Candidate:
     faces = stages.finder.in_photo(picture)
     if not faces:
-        raise NoFace("no face")
+        raise RecogndError("no face", Code.NO_FACE)
     rivals = [face for face in faces if face.width >= COMPARABLE_WIDTH * faces[0].width]
     rivals.sort(key=lambda face: face.detection.box.x)
     if choice is None and len(rivals) > 1:
-        raise SeveralFaces(
+        raise RecogndError(
             f"{len(rivals)} faces of similar size; crop the picture, "
-            "or choose one with --face N, counting from the left"
+            "or choose one with --face N, counting from the left",
+            Code.SEVERAL_FACES,
+            count=len(rivals),
         )
     index = (choice or 1) - 1
     if index >= len(rivals):
-        raise NoFace(f"there is no face {choice} among the {len(rivals)} in the foreground")
+        missing = f"there is no face {choice} among the {len(rivals)} in the foreground"
+        raise RecogndError(missing, Code.NO_FACE)
     face = rivals[index]
     if problem := flaw(face, enrolling=True):
-        raise RecogndError(f"the face is {problem}")
+        raise RecogndError(f"the face is {problem}", Code.POOR_FACE, flaw=problem)
     photo = Photo(digest_of(picture, index), *Portrait.cut(picture, face.detection).encode())
     return Candidate.of(photo, stages, merit(face), face.detection.box)
 
 
-def _commonest(refusals: Sequence[RecogndError]) -> str:
-    return Counter(map(str, refusals)).most_common(1)[0][0]
+def _commonest(refusals: Sequence[RecogndError]) -> RecogndError:
+    counts = Counter(map(str, refusals))
+    return max(refusals, key=lambda refusal: counts[str(refusal)])
 
 
 def _main_person(candidates: list[Candidate], matcher: Matcher) -> list[Candidate]:

@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import logging
 import os
 import sqlite3
 import time
@@ -13,10 +14,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from recognd.gallery.schema import connect, initialise
-from recognd.protocol.errors import RecogndError
+from recognd.protocol.errors import Code, RecogndError
 from recognd.protocol.names import clean_name, name_key
 from recognd.protocol.person import Person
 from recognd.system.files import private_dir, replacing
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -77,12 +80,13 @@ class Gallery:
         return self._person("id = ?", person_id)
 
     def require(self, name: str) -> Person:
-        if person := self.find(name):
+        """Return the person with a name, or else with that id."""
+        if person := self.find(name) or self.with_id(name.strip()):
             return person
         names = dict(self._query("SELECT name_key, name FROM people"))
         nearest = difflib.get_close_matches(name_key(name), names, 1)
         hint = f"; did you mean {names[nearest[0]]!r}?" if nearest else ""
-        raise RecogndError(f"nobody is called {name!r}{hint}")
+        raise RecogndError(f"nobody is called {name!r}{hint}", Code.NOT_FOUND)
 
     def owner_of(self, digest: str) -> Person | None:
         return self._person(
@@ -110,7 +114,7 @@ class Gallery:
                 raise Damaged(self.path, f"photo {photo_id} fails its checksum")
             photo = Photo(digest, jpeg, json.loads(geometry), bool(impostor))
             return Person(person_id, name), photo
-        raise RecogndError(f"there is no photo {photo_id}")
+        raise RecogndError(f"there is no photo {photo_id}", Code.NOT_FOUND)
 
     def add(
         self, name: str, photos: Sequence[tuple[Photo, Templates]], new_id: str | None = None
@@ -145,7 +149,7 @@ class Gallery:
 
     def rename(self, person: Person, name: str) -> Person:
         if (other := self.find(name)) and other.id != person.id:
-            raise RecogndError(f"there is already someone called {other.name!r}")
+            raise RecogndError(f"there is already someone called {other.name!r}", Code.NAME_TAKEN)
         renamed = Person(person.id, clean_name(name))
         with self._change() as database:
             database.execute(
@@ -179,10 +183,19 @@ class Gallery:
 
         Deleting zeroes a row, but not the copies that earlier page splits have left.
         """
-        if self._query("SELECT 1 FROM erasures"):
+        if not self._query("SELECT 1 FROM erasures"):
+            return
+        try:
             self._query("VACUUM")
             with self._change() as database:
                 database.execute("DELETE FROM erasures")
+        except RecogndError as error:
+            problem = "removed, but traces may stay in the file until it can be rewritten"
+            raise RecogndError(f"{problem}: {error}") from None
+
+    def revision(self) -> int:
+        """Return a number that changes when another program writes to the file."""
+        return int(self._query("PRAGMA data_version")[0][0])
 
     def photos_lacking(self, extractor: str, fingerprint: str) -> list[int]:
         rows = self._query(
@@ -260,6 +273,21 @@ class Gallery:
             raise RecogndError(f"{path or self.path}: {reason}") from None
 
 
+def open_gallery(path: Path) -> Gallery:
+    """Open it for writing, having checked the whole file."""
+    try:
+        gallery = Gallery(path)
+        gallery.check()
+    except Damaged as error:
+        advice = "move it away, then import a backup, or the file itself with --salvage"
+        raise RecogndError(f"{error}; {advice}") from None
+    try:
+        gallery.scrub()  # in case a crash or a full disk got in the way last time
+    except RecogndError as error:
+        log.warning("%s", error)
+    return gallery
+
+
 def _create(path: Path) -> None:
     """Put a whole gallery in place at once, so that an empty file is always a sign of damage."""
     private_dir(path.parent)
@@ -271,6 +299,7 @@ def _create(path: Path) -> None:
 
 def _insert_templates(database: sqlite3.Connection, photo: int, templates: Templates) -> None:
     database.executemany(
-        "INSERT OR REPLACE INTO templates VALUES (?1, ?2, ?3, crc32(?4), ?4)",
+        "INSERT OR REPLACE INTO templates SELECT id, ?2, ?3, crc32(?4), ?4"
+        " FROM photos WHERE id = ?1",
         [(photo, extractor, *template) for extractor, template in templates.items()],
     )

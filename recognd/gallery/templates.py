@@ -1,7 +1,7 @@
 """Templates as a cache of the photos: making the missing ones, and loading them to match with."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 
 import numpy as np
@@ -26,41 +26,43 @@ VECTOR = np.dtype("<f4")
 class TemplateCache:
     """Keeps a matcher in step with a gallery, making whatever templates these stages lack."""
 
-    def __init__(self, gallery: Gallery, stages: Stages, progress: Progress) -> None:
+    def __init__(self, gallery: Gallery, stages: Stages) -> None:
         self.matcher = Matcher(stages.members, stages.settings.recognition.false_accept_rate)
         # By id, the people with a photo on which a plugin has failed; the last one tried is last.
         self._incomplete: dict[str, Person] = {}
         self._gallery, self._stages = gallery, stages
         self._unsaved: dict[int, Templates] = {}
+        self._waiting = {person.id: person for person in gallery.everyone()}
+
+    def fill(self) -> Iterator[tuple[int, int]]:
+        """Load everyone, yielding the progress at each photo. People may change at any yield."""
         lacking = {
             photo_id
-            for name, member in stages.members.items()
-            for photo_id in gallery.photos_lacking(name, member.fingerprint)
+            for name, member in self._stages.members.items()
+            for photo_id in self._gallery.photos_lacking(name, member.fingerprint)
         }
         total = len(lacking)
+        for person in list(self._waiting.values()):
+            faces = []
+            for photo_id, impostor, _ in self._gallery.photos(person):
+                if person.id in self._waiting:  # or `load` or `remove` has had the last word
+                    faces.append((impostor, self._vectors(photo_id)))
+                lacking.discard(photo_id)
+                yield total - len(lacking), total
+            if person.id in self._waiting:
+                self._put(person, faces)
+        self._save()
 
-        def tick(photo_id: int) -> None:
-            if photo_id in lacking:
-                lacking.remove(photo_id)
-                progress(total - len(lacking), total)
-
-        self.load(gallery.everyone(), tick)
-
-    def load(
-        self, people: Iterable[Person], tick: Callable[[int], None] = lambda photo_id: None
-    ) -> None:
+    def load(self, people: Iterable[Person]) -> None:
         """Give the matcher these people as the gallery has them now."""
         for person in people:
-            own: list[Vectors] = []
-            impostors: list[Vectors] = []
-            for photo_id, impostor, _ in self._gallery.photos(person):
-                (impostors if impostor else own).append(self._vectors(photo_id))
-                tick(photo_id)
-            self._put(person, own, impostors)
+            photos = self._gallery.photos(person)
+            self._put(person, [(impostor, self._vectors(photo)) for photo, impostor, _ in photos])
         self._save()
 
     def remove(self, person: Person) -> None:
         self.matcher.remove(person.id)
+        self._waiting.pop(person.id, None)
         self._incomplete.pop(person.id, None)
 
     def retry_one(self) -> bool:
@@ -71,7 +73,9 @@ class TemplateCache:
         self.load([person])
         return person.id not in self._incomplete
 
-    def _put(self, person: Person, own: list[Vectors], impostors: list[Vectors]) -> None:
+    def _put(self, person: Person, faces: list[tuple[bool, Vectors]]) -> None:
+        own = [face for impostor, face in faces if not impostor]
+        impostors = [face for impostor, face in faces if impostor]
         vectors = {}
         for name in self._stages.members:
             rows = [photo[name] for photo in own if name in photo]
@@ -79,6 +83,7 @@ class TemplateCache:
             if rows and all(name in impostor for impostor in impostors):
                 vectors[name] = np.concatenate(rows)
         self.matcher.put(person, vectors, impostors)
+        self._waiting.pop(person.id, None)
         self._incomplete.pop(person.id, None)
         if any(len(photo) < len(self._stages.members) for photo in (*own, *impostors)):
             self._incomplete[person.id] = person
@@ -119,7 +124,10 @@ class TemplateCache:
 
 
 def build_matcher(gallery: Gallery, stages: Stages, progress: Progress) -> Matcher:
-    return TemplateCache(gallery, stages, progress).matcher
+    cache = TemplateCache(gallery, stages)
+    for step in cache.fill():
+        progress(*step)
+    return cache.matcher
 
 
 def read_matcher(stages: Stages, progress: Progress) -> Matcher:

@@ -1,10 +1,10 @@
 """The public plugin API. A plugin imports from here and from nowhere else in recognd."""
 
-from recognd.plugin.hookspecs import API_VERSION, hookimpl
 from recognd.plugin.inference import Network
 from recognd.plugin.types import (
     ALIGNED_LANDMARKS,
     ALIGNED_SIZE,
+    API_VERSION,
     Arrays,
     Box,
     Context,
@@ -17,6 +17,7 @@ from recognd.plugin.types import (
     Labels,
     Options,
     Source,
+    hookimpl,
 )
 from recognd.protocol.errors import Unavailable
 

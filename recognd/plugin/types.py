@@ -8,10 +8,15 @@ from typing import Any, ClassVar, NamedTuple, TypeAlias, TypeVar
 
 import msgspec
 import numpy as np
+import pluggy
 from numpy.typing import NDArray
 
 from recognd.protocol.errors import Unavailable
 from recognd.settings.file import convert
+
+API_VERSION = 1
+"""A plugin module states the version that it was written for as `RECOGND_API`."""
+hookimpl = pluggy.HookimplMarker("recognd")
 
 Image: TypeAlias = NDArray[Any]
 """uint8 pixels, (height, width, 3) or a batch of them, always in blue-green-red order."""
@@ -118,8 +123,12 @@ class Context:
 
 
 class Component(ABC):
-    """What extractors, detectors and sources have in common."""
+    """What all kinds of plugin share. A subclass that sets `kind` declares a new kind.
 
+    Plugins offer their classes of that kind through a hook called `recognd_KINDs`.
+    """
+
+    kind: ClassVar[str]
     name: ClassVar[str]
     options: ClassVar[type[Options]] = Options
     downloads: ClassVar[Sequence[Download]] = ()
@@ -131,6 +140,7 @@ class Component(ABC):
 class Extractor(Component):
     """Turns aligned faces into vectors, which lie close together for one person."""
 
+    kind = "extractor"
     calibration: Path | None = None
     """A file written by `recognd calibrate --output`, which spares users that step."""
 
@@ -160,6 +170,7 @@ class Extractor(Component):
 class Detector(Component):
     """Finds faces. The host crops and scales images to suit the sizes below."""
 
+    kind = "detector"
     priority: ClassVar[int] = 0
     """`detector = "auto"` takes the usable detector with the highest priority."""
     smallest_face: ClassVar[int] = 24
@@ -180,6 +191,8 @@ class Detector(Component):
 class Source(Component):
     """A camera that `source = "NAME:ADDRESS"` selects. One thread makes every call."""
 
+    kind = "source"
+
     def __init__(self, context: Context, address: str) -> None:
         """Open the camera, or raise `Unavailable` with the reason; the host will try again."""
 
@@ -198,6 +211,9 @@ class Source(Component):
     @abstractmethod
     def close(self) -> None:
         """Release the camera."""
+
+
+KINDS = Component.__subclasses__()
 
 
 def overrides(extractor: Extractor, method: str) -> bool:

@@ -1,25 +1,32 @@
-"""The control socket's requests. Each is a msgpack map whose `op` names one of these classes."""
+"""What all control requests share. Each subject's module has its own, with their replies."""
 
-from typing import Annotated, TypeAlias
+import re
+from typing import Annotated, Generic, TypeVar, get_args
 
-import msgspec
-from msgspec import Meta
-
-from recognd.protocol.errors import RecogndError
+from msgspec import Meta, Struct
 
 MAX_PICTURES = 16
 MAX_PICTURE_SIDE = 4096
-MAX_RESTORED_PHOTOS = 100
-MAX_STORED_BYTES = 500_000
 
 Side = Annotated[int, Meta(ge=1, le=MAX_PICTURE_SIDE)]
-Id = Annotated[str, Meta(pattern=r"^[0-9A-Za-z_-]{1,64}\Z")]
 Label = Annotated[str, Meta(max_length=256)]
-PhotoId = Annotated[int, Meta(ge=0, le=2**63 - 1)]
-Coordinate = Annotated[float, Meta(ge=-MAX_PICTURE_SIDE, le=MAX_PICTURE_SIDE)]
+R = TypeVar("R")
 
 
-class Picture(msgspec.Struct, frozen=True):
+def _op(class_name: str) -> str:
+    return re.sub(r"\B([A-Z])", r"_\1", class_name).lower()
+
+
+class Request(Struct, Generic[R], tag_field="op", tag=_op, forbid_unknown_fields=True):
+    """A map whose `op` is the class's name in snake case. It is answered with an `R`."""
+
+    @classmethod
+    def reply_type(cls) -> type[R]:
+        reply: type[R] = get_args(vars(cls)["__orig_bases__"][0])[0]
+        return reply
+
+
+class Picture(Struct, frozen=True):
     """Decoded pixels, so that the daemon never parses an image file from outside."""
 
     width: Side
@@ -31,110 +38,5 @@ class Picture(msgspec.Struct, frozen=True):
             raise ValueError("bgr must hold width * height * 3 bytes")
 
 
-class StoredPhoto(msgspec.Struct, frozen=True):
-    digest: Id
-    jpeg: Annotated[bytes, Meta(max_length=MAX_STORED_BYTES)]
-    geometry: Annotated[list[Coordinate], Meta(min_length=14, max_length=14)]
-    impostor: bool
-
-
-class Request(msgspec.Struct, tag_field="op", tag=str.lower, forbid_unknown_fields=True):
-    pass
-
-
-class People(Request):
-    pass
-
-
-class Photos(Request):
-    name: str
-
-
-class Photo(Request):
-    photo: PhotoId
-
-
-class Enroll(Request):
-    name: str
-    pictures: Annotated[list[Picture], Meta(min_length=1, max_length=MAX_PICTURES)]
-    face: Annotated[int, Meta(ge=1)] | None = None
-    force: bool = False
-
-
-class Restore(Request):
-    person: Id
-    name: str
-    photos: Annotated[list[StoredPhoto], Meta(min_length=1, max_length=MAX_RESTORED_PHOTOS)]
-
-
-class Rename(Request):
-    old: str
-    new: str
-
-
-class Forget(Request):
-    name: str
-
-
-class RemovePhoto(Request, tag="remove_photo"):
-    photo: PhotoId
-
-
-class Identify(Request):
-    picture: Picture
-
-
-class Status(Request):
-    pass
-
-
-class Reload(Request):
-    pass
-
-
-class Snapshot(Request):
-    camera: Label
-
-
-class Preview(Request):
-    camera: Label
-    width: Side = 640
-
-
-class Visitors(Request):
-    pass
-
-
-class VisitorPhoto(Request, tag="visitor_photo"):
-    visit: Label
-
-
-class EnrollVisit(Request, tag="enroll_visit"):
-    visit: Label
-    name: str
-    force: bool = False
-
-
-class RejectVisit(Request, tag="reject_visit"):
-    visit: Label
-    name: str | None = None
-
-
-GalleryRequest: TypeAlias = (
-    People | Photos | Photo | Enroll | Restore | Rename | Forget | RemovePhoto | Identify
-)
-"""Answered alike with the daemon running or stopped."""
-LiveRequest: TypeAlias = (
-    Status | Reload | Snapshot | Preview | Visitors | VisitorPhoto | EnrollVisit | RejectVisit
-)
-
-_decoder: msgspec.msgpack.Decoder[GalleryRequest | LiveRequest] = msgspec.msgpack.Decoder(
-    GalleryRequest | LiveRequest
-)
-
-
-def decode_request(message: bytes | memoryview) -> GalleryRequest | LiveRequest:
-    try:
-        return _decoder.decode(message)
-    except (ValueError, RecursionError) as error:
-        raise RecogndError(f"bad request: {error}") from None
+class Jpeg(Struct):
+    jpeg: bytes

@@ -2,22 +2,15 @@
 
 import os
 import socket
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from recognd.protocol.errors import NotRunning, RecogndError
 
-VERSION = 1
 HEARTBEAT_SECONDS = 1.0
 MAX_MESSAGE_BYTES = 64 * 2**20
 MAX_SOCKET_PATH = 107
 EVENTS_SOCKET = "events.sock"
 CONTROL_SOCKET = "control.sock"
-
-
-def topic_of(event: Mapping[str, Any]) -> str:
-    return f"{event['type']}/{event['camera']}/" if "camera" in event else f"{event['type']}/"
 
 
 def ipc_address(path: Path) -> str:
@@ -31,8 +24,11 @@ def ipc_address(path: Path) -> str:
 def check_listening(path: Path) -> None:
     """Say why a socket cannot be reached, which ZeroMQ would only retry in silence."""
     with socket.socket(socket.AF_UNIX) as probe:
+        probe.setblocking(False)
         try:
             probe.connect(str(path))
+        except BlockingIOError:
+            return  # listening, with a full queue
         except PermissionError:
             raise RecogndError(f"no permission to use {path}") from None
         except OSError:

@@ -1,7 +1,8 @@
 """Verdicts for the faces in a still picture."""
 
 from recognd.plugin import Image
-from recognd.recognition.matcher import Match, Matcher, Verdict
+from recognd.protocol.events import Verdict
+from recognd.recognition.matcher import Match, Matcher
 from recognd.recognition.stages import Stages
 from recognd.vision.alignment import Face
 from recognd.vision.quality import Flaw, flaw

@@ -4,12 +4,12 @@ import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from enum import StrEnum
 
 import numpy as np
 
 from recognd.plugin import Floats, Labels
 from recognd.protocol.errors import PluginFault
+from recognd.protocol.events import Verdict
 from recognd.protocol.person import Person
 from recognd.recognition.calibration import camera_term, threshold, to_scores
 from recognd.recognition.fusion import Panel, panels
@@ -22,12 +22,6 @@ RIVAL_MARGIN = 0.5
 """The lead that the best person needs over the next."""
 SHORTLIST = 64
 """In a larger gallery the stronger of a pair picks this many people for the other to score."""
-
-
-class Verdict(StrEnum):
-    KNOWN = "known"
-    STRANGER = "stranger"
-    UNSURE = "unsure"
 
 
 @dataclass(frozen=True)

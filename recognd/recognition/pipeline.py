@@ -4,10 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
 
 from recognd.plugin import Image
 from recognd.protocol.errors import PluginFault
+from recognd.protocol.events import CameraChange, CameraState, Departure, Event, Identity
 from recognd.recognition.evidence import Sample
 from recognd.recognition.matcher import Matcher
 from recognd.recognition.stages import Stages
@@ -15,11 +15,9 @@ from recognd.recognition.visit import Visit
 from recognd.vision.alignment import Face, align
 from recognd.vision.portrait import Portrait
 from recognd.vision.quality import MIN_CONFIDENCE, flaw, merit
-from recognd.vision.scene import CameraState, Scene
+from recognd.vision.scene import Scene
 from recognd.vision.search import Search
 from recognd.vision.tracking import PATIENCE, Track, Tracker
-
-Event: TypeAlias = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -183,11 +181,7 @@ class Pipeline:
             visit.conclude()
             events.append(_identity(visit, time))
         self._on_departure(visit)
-        duration = round(visit.seen_at - visit.started, 3)
-        return [
-            *events,
-            {"type": "departure", "time": time, **visit.summary(), "duration": duration},
-        ]
+        return [*events, Departure(**vars(visit.facts()), time=time, duration=visit.duration)]
 
     def _end_all(self, time: float) -> list[Event]:
         self._tracker.tracks.clear()
@@ -197,11 +191,11 @@ class Pipeline:
         if state is self.state:
             return []
         self.state = state
-        return [{"type": "camera", "time": time, "camera": self.camera, "state": str(state)}]
+        return [CameraChange(time=time, camera=self.camera, state=state)]
 
 
 def _identity(visit: Visit, time: float) -> Event:
-    return {"type": "identity", "time": time, **visit.identity()}
+    return Identity(**vars(visit.sighting()), time=time)
 
 
 def _fingerprints(stages: Stages) -> set[str]:

@@ -11,7 +11,7 @@ import numpy as np
 from recognd.host.guard import GuardedDetector, GuardedExtractor
 from recognd.host.loader import Plugins, load_plugins
 from recognd.host.options import check_plugin_tables, context_for
-from recognd.plugin import Extractor, Floats, Image
+from recognd.plugin import Detector, Extractor, Floats, Image
 from recognd.protocol.errors import PluginFault, RecogndError
 from recognd.recognition import fitted
 from recognd.recognition.calibration import Calibration
@@ -48,7 +48,6 @@ class Stages:
         """Every extractor that loaded, calibrated or not."""
         self.signatures: dict[str, fitted.Signature] = {}
         self._load_extractors()
-        # After the extractors, so that it can share a runtime that they have loaded.
         self.detector = self._load_detector()
         self.finder = Finder(self.detector)
         self.members: dict[str, Member] = {}
@@ -82,11 +81,11 @@ class Stages:
         return vectors
 
     def _load_detector(self) -> GuardedDetector:
-        wanted, offers = self.settings.recognition.detector, self.plugins.detectors
+        wanted, offers = self.settings.recognition.detector, self.plugins.of(Detector)
         if wanted == "auto":
             factories = [offer.factory for offer in offers.values()]
         else:
-            factories = [self.plugins.choose("detector", offers, wanted).factory]
+            factories = [self.plugins.choose(Detector, wanted).factory]
         for factory in sorted(factories, key=lambda factory: -factory.priority):
             try:
                 return GuardedDetector(factory, context_for(self.settings, factory.name))
@@ -96,12 +95,12 @@ class Stages:
         raise RecogndError(f"no detector is usable ({reasons or 'none is installed'})")
 
     def _load_extractors(self) -> None:
-        wanted, offers = self.settings.recognition.extractors, self.plugins.extractors
+        wanted, offers = self.settings.recognition.extractors, self.plugins.of(Extractor)
         names = (
             list(offers) if wanted == "auto" else [wanted] if isinstance(wanted, str) else wanted
         )
         for name in names:
-            factory = self.plugins.choose("extractor", offers, name).factory
+            factory = self.plugins.choose(Extractor, name).factory
             try:
                 self._load_extractor(factory)
             except RecogndError as error:

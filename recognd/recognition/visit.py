@@ -2,12 +2,12 @@
 
 import math
 import secrets
-from typing import Any
 
 from recognd.plugin import Box
+from recognd.protocol.events import Sighting, Verdict, VisitFacts
 from recognd.recognition.continuity import Continuity
 from recognd.recognition.evidence import Evidence, Sample
-from recognd.recognition.matcher import Match, Matcher, Verdict
+from recognd.recognition.matcher import Match, Matcher
 from recognd.vision.portrait import Portrait
 from recognd.vision.quality import Flaw
 
@@ -44,6 +44,10 @@ class Visit:
     @property
     def match(self) -> Match:
         return self.announced or Match(Verdict.UNSURE)
+
+    @property
+    def duration(self) -> float:
+        return round(self.seen_at - self.started, 3)
 
     @property
     def is_public(self) -> bool:
@@ -113,20 +117,13 @@ class Visit:
         verdict = Verdict.UNSURE if self._leaning.person else self._leaning.verdict
         self.announced = Match(verdict, self._leaning.score)
 
-    def summary(self) -> dict[str, Any]:
-        """The fields that every event about this visit carries."""
-        person = self.match.person
-        return {
-            "camera": self.camera,
-            "visit": self.id,
-            "verdict": str(self.match.verdict),
-            "name": person.name if person else None,
-            "person": person.id if person else None,
-        }
+    def facts(self) -> VisitFacts:
+        person, name = self.match.person or (None, None)
+        return VisitFacts(self.camera, self.id, self.match.verdict, name, person)
 
-    def identity(self) -> dict[str, Any]:
+    def sighting(self) -> Sighting:
         box = [round(value) for value in self.box]
-        return self.summary() | {"score": round(self.match.score, 2), "box": box}
+        return Sighting(**vars(self.facts()), score=round(self.match.score, 2), box=box)
 
     def _is_ripe(self, match: Match, threshold: float) -> bool:
         if match.verdict is Verdict.KNOWN:

@@ -6,6 +6,7 @@ import os
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -45,6 +46,15 @@ def load_settings(path: Path | None = None) -> Settings:
     except (ValueError, RecursionError) as error:
         problem = str(error)
     raise RecogndError(f"{path or 'the default settings'}: {problem}")
+
+
+def salvage_runtime_dir(path: Path) -> Path:
+    """Return the `runtime_dir` of a file that cannot be loaded as a whole."""
+    with suppress(OSError, ValueError):
+        for line in _read(path).splitlines():
+            with suppress(KeyError, TypeError, ValueError):
+                return _resolved(tomllib.loads(line)["runtime_dir"], path.absolute().parent)
+    return locations.default_runtime_dir(path)
 
 
 def convert(table: Mapping[str, Any], schema: type[T], folder: Path, where: str = "") -> T:

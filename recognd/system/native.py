@@ -1,6 +1,7 @@
 """Keeping native libraries small and quiet."""
 
 import os
+import resource
 
 
 def prepare_native_libraries() -> None:
@@ -24,6 +25,12 @@ def share_one_heap() -> None:
     """Call this before threads start. glibc would give each its own heap, with its own slack."""
     arena_max = -8
     _call_glibc("mallopt", arena_max, 1)
+
+
+def allow_all_descriptors() -> None:
+    """libzmq aborts when it runs out, and the usual soft limit is only there for `select`."""
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
 
 
 def release_free_memory() -> None:

@@ -1,13 +1,13 @@
 """What a thumbnail tells about a camera's view: where it has changed, and whether it is alive."""
 
 from collections.abc import Iterable
-from enum import StrEnum
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from recognd.plugin import Box, Image
+from recognd.protocol.events import CameraState
 from recognd.vision.geometry import halve, square_around, window
 
 CELLS_PER_FACE = 5
@@ -23,13 +23,6 @@ DARK_LEVEL = 24
 DARK_AFTER = 1.0
 FROZEN_AFTER = 10.0
 """Seconds of identical pixels. Longer than the gap between any camera's key frames."""
-
-
-class CameraState(StrEnum):
-    ONLINE = "online"
-    OFFLINE = "offline"
-    STALLED = "stalled"
-    DARK = "dark"
 
 
 class Patch(NamedTuple):

@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from recognd.protocol.events import Verdict
 from recognd.recognition.calibration import Calibration, Pairing, Relief, Template
-from recognd.recognition.matcher import SHORTLIST, Matcher, Verdict
+from recognd.recognition.matcher import SHORTLIST, Matcher
 from recognd.recognition.stages import Member
 from recognd.recognition.table import TemplateTable
 from tests.accuracy.synthetic import (

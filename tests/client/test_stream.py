@@ -1,6 +1,7 @@
 """The client against the daemon's publisher, for what a real daemon is slow to bring about."""
 
 import time
+from collections import Counter
 from contextlib import closing
 
 import msgpack
@@ -17,7 +18,6 @@ from recognd.client import (
     Silence,
     Subscriber,
 )
-from recognd.daemon.envelope import Envelope
 from recognd.daemon.publisher import BACKLOG, Publisher
 from recognd.settings.file import load_settings
 from tests.support import PATIENCE, wait_for
@@ -26,7 +26,7 @@ from tests.support import PATIENCE, wait_for
 class Wire:
     def __init__(self, home, publisher):
         self.home, self.publisher, self.socket = home, publisher, publisher.sockets[0]
-        self.subscribers = []
+        self.subscribers, self.boot, self.sent = [], "first", Counter()
 
     def subscribe(self, address=None, **filters):
         self.subscribers.append(Subscriber(address or self.home.runtime_dir, **filters))
@@ -34,16 +34,20 @@ class Wire:
         return self.subscribers[-1]
 
     def send(self, type, **fields):
-        self.publisher.publish([{"type": type, "time": time.monotonic(), **fields}])
+        topic = f"{type}/{fields['camera']}/" if "camera" in fields else f"{type}/"
+        self.sent[topic] += 1
+        header = {"v": 1, "time": time.time(), "boot": self.boot, "seq": self.sent[topic]}
+        event = {"type": type, "device": "porch", **header, **fields}
+        self.socket.send_multipart([topic.encode(), msgpack.packb(event)])
 
     def heartbeat(self, *present):
-        self.send("heartbeat", present=list(present), cameras={})
+        self.send("heartbeat", present=[each | {"since": 0.0} for each in present], cameras={})
 
 
 @pytest.fixture
 def wire(home):
     home.runtime_dir.mkdir()
-    with zmq.Context() as context, closing(Publisher(context, load_settings(home.config))) as real:
+    with closing(Publisher(load_settings(home.config))) as real:
         wire = Wire(home, real)
         yield wire
         for subscriber in wire.subscribers:
@@ -90,9 +94,8 @@ def test_a_quick_restart_is_a_silence_and_no_gap(wire):
     subscriber = wire.subscribe()
     wire.heartbeat()
     wire.send("identity", **visit("Ann"))
-    wire.publisher.envelope = Envelope("device")
-    for _ in range(5):  # sent before the subscriber has reconnected
-        wire.publisher.envelope.wrap({"type": "identity", "camera": "door"})
+    wire.boot = "second"
+    wire.sent["identity/door/"] = 5  # sent before the subscriber has reconnected
     wire.send("identity", **visit("Bob"))
     assert list(map(type, read(subscriber, 4))) == [Heartbeat, Identity, Silence, Identity]
     assert [present.name for present in subscriber.present] == ["Bob"]
@@ -117,6 +120,15 @@ def test_filters_apply_to_events_and_to_who_is_present(wire, filters, passed):
     assert [event.visit for event in identities] == passed
     assert [present.visit for present in subscriber.present] == passed
     assert len(heartbeat.present) == len(visits)
+
+
+def test_a_late_subscriber_can_be_told_once_of_visits_under_way(wire):
+    late, plain = wire.subscribe(catch_up=True), wire.subscribe()
+    wire.heartbeat(visit("Ann"))
+    wire.heartbeat(visit("Ann"))
+    missed, *rest = read(late, 3)
+    assert (type(missed), missed.name) == (Identity, "Ann")
+    assert list(map(type, rest)) == list(map(type, read(plain, 2))) == [Heartbeat] * 2
 
 
 def test_events_that_are_filtered_out_still_count_for_presence(wire):

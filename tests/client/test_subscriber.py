@@ -96,7 +96,7 @@ def test_asyncio_follows_a_visit_and_a_crash_without_blocking_the_loop(home):
     daemon = start_with_ann_at_the_door(home)
 
     async def follow():
-        with AsyncSubscriber(home.runtime_dir, types=[Identity, Silence]) as subscriber:
+        async with AsyncSubscriber(home.runtime_dir, types=[Identity, Silence]) as subscriber:
             while not subscriber.connected:
                 await subscriber.receive(0.05)
             with pytest.raises(TimeoutError):
@@ -119,13 +119,13 @@ def test_asking_who_is_present_needs_a_daemon(home):
         who_is_present(home.runtime_dir)
 
 
-def test_the_client_needs_only_pyzmq_and_msgpack(home):
+def test_the_client_needs_only_pyzmq_and_msgspec(home):
     script = """
 import sys
 
 class OnlyThese:
     def find_spec(self, name, path, target=None):
-        if name.split(".")[0] not in {*sys.stdlib_module_names, "recognd", "zmq", "msgpack"}:
+        if name.split(".")[0] not in {*sys.stdlib_module_names, "recognd", "zmq", "msgspec"}:
             raise ModuleNotFoundError(name)
 
 sys.meta_path.insert(0, OnlyThese())

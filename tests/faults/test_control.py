@@ -5,7 +5,6 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
-from typing import get_args
 
 import cv2
 import msgpack
@@ -17,16 +16,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recognd.capture.pictures import frame_picture
-from recognd.daemon.control import MAX_WAITING
+from recognd.daemon.worker import MAX_WAITING
 from recognd.demo.clip import Appearance
 from recognd.gallery.store import Gallery
-from recognd.protocol import requests as protocol
 from recognd.protocol import wire
+from recognd.protocol.catalogue import REQUESTS, decode_request
 from recognd.protocol.errors import NotRunning, RecogndError
+from recognd.protocol.faces import Restore
+from recognd.protocol.requests import MAX_PICTURES
+from recognd.protocol.status import Reload
 from tests.gallery.helpers import counts, enroll
 from tests.support import ANN, PATIENCE, Home
 
-REQUESTS = get_args(protocol.GalleryRequest) + get_args(protocol.LiveRequest)
 ANYTHING = st.recursive(
     st.none() | st.booleans() | st.integers(-(2**63), 2**64 - 1) | st.floats() | st.binary(),
     lambda inner: st.lists(inner | st.text()) | st.dictionaries(st.text(), inner),
@@ -102,7 +103,7 @@ def requests(draw, stored):
         "pictures": st.lists(pictures(), min_size=1, max_size=2),
         "width": st.integers(1, 4096),
     }
-    kinds = [kind for kind in REQUESTS if kind is not protocol.Reload] + [protocol.Restore] * 5
+    kinds = [kind for kind in REQUESTS if kind is not Reload] + [Restore] * 5
     kind = draw(st.sampled_from(kinds))
     request = {field.name: draw(likely[field.name]) for field in msgspec.structs.fields(kind)}
     request["op"] = kind.__struct_config__.tag
@@ -160,7 +161,7 @@ def test_a_request_holds_as_many_frames_of_any_size_as_it_may(shape):
     picture = frame_picture(np.zeros((*shape, 3), np.uint8))
     message = msgpack.packb({"op": "enroll", "name": "Ann", "pictures": [picture] * 16})
     assert len(message) <= wire.MAX_MESSAGE_BYTES
-    assert len(protocol.decode_request(message).pictures) == protocol.MAX_PICTURES
+    assert len(decode_request(message).pictures) == MAX_PICTURES
 
 
 def test_a_restored_photo_is_refused_by_its_header_if_it_is_huge_or_no_jpeg(served, stored):

@@ -1,9 +1,4 @@
-from contextlib import closing
-
 import pytest
-
-from recognd.cli.offline import OfflineControl
-from recognd.settings.file import load_settings
 
 
 @pytest.fixture(params=["running", "stopped"])
@@ -12,10 +7,3 @@ def either(request, home):
     if request.param == "running":
         home.start()
     return home
-
-
-@pytest.fixture
-def control(home):
-    """What commands use while the daemon is stopped, without the cost of a process for each."""
-    with closing(OfflineControl(load_settings(home.config))) as control:
-        yield control

@@ -2,8 +2,8 @@
 
 import pytest
 
-from recognd.daemon.visitors import MAX_AGE, MAX_VISITS, Visitors
 from recognd.demo.clip import Appearance
+from recognd.engine.visitors import MAX_AGE, MAX_VISITS, Visitors
 from recognd.plugin import Box
 from recognd.protocol.errors import RecogndError
 from recognd.recognition.visit import Visit
@@ -126,4 +126,4 @@ def test_recent_visits_are_bounded_in_number_and_age():
         visitors.remember(visit)
     assert len(visitors.describe([])) == MAX_VISITS
     visitors.expire(started + MAX_AGE)
-    assert [each["visit"] for each in visitors.describe([])] == [visit.id]
+    assert [each.visit for each in visitors.describe([])] == [visit.id]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from recognd.engine.service import GalleryService
+from recognd.engine.core import Engine
 from recognd.gallery import schema
 from recognd.gallery.archive import export_gallery
 from recognd.gallery.store import Gallery
@@ -79,7 +79,7 @@ def test_an_erasure_cut_short_is_finished_at_the_next_start(home, file):
     gallery = Gallery(file)
     gallery.remove_person(gallery.require("Ann"))
     assert query(home, "PRAGMA freelist_count") != [(0,)]
-    GalleryService(load_settings(home.config))
+    Engine(load_settings(home.config))
     assert query(home, "PRAGMA freelist_count") == [(0,)]
 
 
@@ -133,7 +133,7 @@ def test_a_damaged_or_newer_gallery_is_refused_and_left_untouched(home, file, ki
     backup.write_bytes(b"last night's")
 
     with pytest.raises(RecogndError, match=reason):
-        GalleryService(load_settings(home.config))
+        Engine(load_settings(home.config))
     with pytest.raises(RecogndError, match=reason):
         export_gallery(file, backup)
 
@@ -164,7 +164,7 @@ def test_a_damaged_template_is_made_again(home, file, control):
     assert named(control, ANN) == "Ann"
     sound = query(home, "SELECT * FROM templates ORDER BY photo, extractor")
     query(home, "UPDATE templates SET vector = zeroblob(3)")
-    control.service.reconfigure(load_settings(home.config))
+    control.engine.load(control.engine.recogniser.stages)
     assert query(home, "SELECT * FROM templates ORDER BY photo, extractor") == sound
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from recognd.demo.clip import Appearance, compose
+from recognd.protocol.events import CameraState
 from recognd.protocol.person import Person
 from recognd.recognition.evidence import Evidence, Sample
 from recognd.recognition.matcher import Matcher
@@ -11,7 +12,6 @@ from recognd.recognition.pipeline import EVERY_FRAME, Pipeline
 from recognd.recognition.stages import Stages
 from recognd.settings.file import load_settings
 from recognd.vision.samples import sample_photo
-from recognd.vision.scene import CameraState
 from tests.support import ANN, BOB, OTHER_STRANGER, STRANGER
 
 RATE = 30
@@ -54,7 +54,7 @@ def play(pipeline, cast, seconds):
 
 
 def story(events):
-    return [(e["type"], e["name"] or e["verdict"]) for e in events if "visit" in e]
+    return [(e.type, e.name or e.verdict) for e in events if e.type != "camera"]
 
 
 def visit(who):
@@ -69,12 +69,12 @@ def test_a_resident_is_named_promptly_and_once(pipeline):
     events = play(pipeline, [Appearance(ANN, 7, 0.5, 2.5)], 5)
     assert story(events) == visit("Ann")
     _, identity, departure = events
-    assert identity["time"] < 0.9
-    x, y, width, height = identity["box"]
+    assert identity.time < 0.9
+    x, y, width, height = identity.box
     assert x < 295 < x + width
     assert y < 220 < y + height
-    assert departure["visit"] == identity["visit"]
-    assert departure["duration"] == pytest.approx(2, abs=0.4)
+    assert departure.visit == identity.visit
+    assert departure.duration == pytest.approx(2, abs=0.4)
 
 
 def test_a_stranger_is_not_named(pipeline):
@@ -107,7 +107,7 @@ def test_a_single_frame_is_no_visit(stages, matcher):
 def test_a_name_does_not_pass_to_whoever_takes_the_same_place(pipeline, first, second, names, gap):
     events = play(pipeline, [still(first, 0, 1.5), still(second, 1.5 + gap, 5.5)], 8)
     assert story(events) == visit(names[0]) + visit(names[1])
-    assert events[2]["duration"] < 1.6
+    assert events[2].duration < 1.6
 
 
 @pytest.mark.parametrize("order", [1, -1], ids=["stranger in front", "resident in front"])
@@ -122,7 +122,7 @@ def test_a_name_stays_with_its_owner_when_two_people_cross(pipeline, order):
                 assert abs(named.box.centre[0] - ann_is_at) < 100
     [named] = (each for each in pipeline.visits_in_view if each.match.person)
     assert named.box.centre[0] > 480
-    assert {event["name"] for event in events if "visit" in event} == {"Ann", None}
+    assert {event.name for event in events if event.type != "camera"} == {"Ann", None}
 
 
 def test_a_long_visit_with_a_blurred_start_and_an_occlusion_is_one_visit(pipeline):
@@ -131,8 +131,8 @@ def test_a_long_visit_with_a_blurred_start_and_an_occlusion_is_one_visit(pipelin
     for index, frame in enumerate(frames):
         events += pipeline.process(frame, index / 10)
     assert story(events) == visit("Ann")
-    assert events[1]["time"] >= 3
-    assert events[2]["duration"] > 56
+    assert events[1].time >= 3
+    assert events[2].duration > 56
 
 
 def test_someone_who_stands_still_stays_present_at_little_cost(pipeline, stages):
@@ -153,7 +153,7 @@ def test_an_empty_scene_is_hardly_searched(pipeline, stages):
 def test_a_newcomer_beside_someone_settled_is_found_as_promptly(pipeline):
     events = play(pipeline, [still(ANN, 0, 3, x=150), still(BOB, 1.42, 3, x=480)], 2)
     assert story(events) == [("identity", "Ann"), ("identity", "Bob")]
-    assert events[-1]["time"] < 1.42 + 0.35
+    assert events[-1].time < 1.42 + 0.35
 
 
 def test_a_brisk_walker_is_one_visit(pipeline):
@@ -175,14 +175,14 @@ def test_a_face_that_is_never_seen_well_is_unsure_and_the_reason_is_counted(pipe
 
 
 def states(events):
-    return [event["state"] for event in events if event["type"] == "camera"]
+    return [event.state for event in events if event.type == "camera"]
 
 
 def test_darkness_is_reported_and_names_nobody(pipeline):
     night = (frame // 16 for frame in compose([still(ANN, 0, 2)], 2))
     events = feed(pipeline, night) + feed(pipeline, compose([], 1.5), start=2)
     assert states(events) == ["dark", "online"]
-    assert all(event.get("name") is None for event in events)
+    assert all(getattr(event, "name", None) is None for event in events)
 
 
 def test_a_flashing_scene_floods_nothing_and_names_no_stranger(pipeline):
@@ -196,7 +196,7 @@ def test_dim_grey_night_frames_name_no_stranger(pipeline):
     frames = compose([still(STRANGER, 0, 3, x=150), still(OTHER_STRANGER, 0, 3, x=480)], 3)
     events = feed(pipeline, (frame[..., [1, 1, 1]] // 3 + 20 for frame in frames))
     assert pipeline.usable
-    assert all(event.get("name") is None for event in events)
+    assert all(getattr(event, "name", None) is None for event in events)
 
 
 def test_a_repeated_frame_stalls_the_camera_and_ends_its_visits(pipeline):

@@ -23,7 +23,7 @@ from recognd.client import (
     Presence,
     Silence,
 )
-from recognd.client.events import CameraState
+from recognd.protocol.events import CameraState, VisitFacts
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +70,7 @@ class Bridge:
                 self._repeat_states()
             self._publish_presence()
         else:
-            self._broker.publish(self._topics.event(event.raw), json.dumps(event.raw))
+            self._broker.publish(self._topics.event(event), json.dumps(event.raw))
             if isinstance(event, Identity):
                 self._set_last_identity(event.camera, _sighting(event, event.time))
             elif isinstance(event, CameraChange):
@@ -160,9 +160,9 @@ class Bridge:
             self._broker.publish(self._topics.presence, json.dumps(presence))
 
 
-def _who(visit: Presence) -> dict[str, Any]:
+def _who(visit: VisitFacts) -> dict[str, Any]:
     return {key: getattr(visit, key) for key in ("visit", "verdict", "name", "person")}
 
 
-def _sighting(visit: Presence, when: float) -> dict[str, Any]:
+def _sighting(visit: VisitFacts, when: float) -> dict[str, Any]:
     return _who(visit) | {"time": round(when, 3)}

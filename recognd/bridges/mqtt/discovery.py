@@ -2,10 +2,9 @@
 
 import json
 from importlib.metadata import version
-from typing import get_args
 
 from recognd.bridges.mqtt.topics import Topics, slug
-from recognd.client.events import CameraState
+from recognd.protocol.events import CameraState
 
 EXPIRY = 20
 """Seconds for which a state is believed: a broker that loses power sends no last will."""
@@ -38,7 +37,7 @@ class Discovery:
             f"camera_{slug(camera)}",
             name=f"{camera} camera",
             device_class="enum",
-            options=get_args(CameraState),
+            options=list(CameraState),
             entity_category="diagnostic",
             icon="mdi:cctv",
             state_topic=self._topics.camera_state(camera),

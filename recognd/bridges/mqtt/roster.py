@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 
 from recognd.client import Control, NotRunning, RecogndError
+from recognd.protocol.people import People
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +29,7 @@ class Roster:
         while self._wanted.wait():
             self._wanted.clear()
             try:
-                people = self._control.people()
+                people = self._control.ask(People()).people
             except RecogndError as error:
                 if not isinstance(error, NotRunning) and str(error) != problem:
                     log.error("cannot list people, so their entities are not updated: %s", error)
@@ -38,4 +39,4 @@ class Roster:
             else:
                 problem = None
                 if not self._wanted.is_set():  # or it is out of date already
-                    on_people({person["person"]: person["name"] for person in people})
+                    on_people({person.person: person.name for person in people})

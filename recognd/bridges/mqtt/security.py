@@ -26,6 +26,9 @@ def tls_context(options: Mqtt) -> ssl.SSLContext | None:
         context = ssl.create_default_context(cafile=options.ca_file)
     except OSError as error:
         raise _unusable("ca_file", options.ca_file, error, "a PEM certificate") from None
+    if options.ca_file:
+        # Python 3.13 turns this on, and it refuses an authority made with no keyUsage extension.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     if options.certificate_file:
         try:
             # With no password at all, OpenSSL would ask for one on the terminal.

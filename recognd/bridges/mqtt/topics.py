@@ -2,10 +2,9 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
-from typing import Any
 
 from recognd.protocol.errors import RecogndError
+from recognd.protocol.events import Event
 from recognd.settings import Mqtt
 
 MAX_LENGTH = 64
@@ -32,9 +31,8 @@ class Topics:
         self.retained = [f"{self._root}/cameras/+/state", self.config("+", "+")]
         """Filters for the retained messages that come and go with cameras and people."""
 
-    def event(self, event: Mapping[str, Any]) -> str:
-        topic = f"{self._root}/events/{event['type']}"
-        return f"{topic}/{slug(event['camera'])}" if "camera" in event else topic
+    def event(self, event: Event) -> str:
+        return "/".join([self._root, "events", *map(slug, event.topic.split("/")[:-1])])
 
     def camera_state(self, camera: str) -> str:
         return f"{self._root}/cameras/{slug(camera)}/state"

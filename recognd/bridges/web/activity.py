@@ -30,7 +30,7 @@ class Activity:
             await asyncio.sleep(RETRY_SECONDS)
 
     async def _read_events(self) -> None:
-        with AsyncSubscriber(self._runtime_dir, types=[Departure, GalleryChange]) as events:
+        async with AsyncSubscriber(self._runtime_dir, types=[Departure, GalleryChange]) as events:
             async for event in events:
                 if isinstance(event, GalleryChange):
                     self._changed_at = event.time

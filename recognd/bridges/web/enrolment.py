@@ -1,7 +1,6 @@
 """Enrolling from an upload, a camera or a visit, with refusals that the page can act on."""
 
 import asyncio
-import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -12,16 +11,13 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from recognd.bridges.web.messages import json_reply, query_of
-from recognd.client import Control, RecogndError
+from recognd.client import Code, Control, RecogndError
 
 MAX_UPLOAD_BYTES = 40_000_000
 CAPTURE_FRAMES = 15
 CAPTURE_SECONDS = 7.5
 """scripts/capture.js times its prompts by this."""
 CHOICE_SIDE = 160
-
-LOOKALIKE = re.compile(r"this looks like (.*); if it is not, use --force")
-CROWD = re.compile(r"(\d+) faces of similar size;.*")
 
 
 class _Enrol(msgspec.Struct, kw_only=True):
@@ -75,15 +71,19 @@ class Enrolment:
         try:
             return json_reply(enroll(force=force))
         except RecogndError as error:
-            if lookalike := LOOKALIKE.fullmatch(str(error)):
-                refusal = {"error": f"this looks like {lookalike[1]}", "forceable": True}
-            elif (crowd := CROWD.fullmatch(str(error))) and photo:
-                faces = self._choices(photo, int(crowd[1]))
-                refusal = {"error": f"there are {crowd[1]} faces in this photo", "faces": faces}
-            elif crowd:
-                refusal = {"error": "more than one person was in view"}
-            else:
-                raise
+            refusal: dict[str, object]
+            match error.code, error.fields:
+                case Code.LOOKS_LIKE_ANOTHER, {"other": other}:
+                    refusal = {"error": f"this looks like {other}", "forceable": True}
+                case Code.UNLIKE_PERSON, _:
+                    refusal = {"error": "this is unlike their other photos", "forceable": True}
+                case Code.SEVERAL_FACES, {"count": count} if photo:
+                    faces = self._choices(photo, count)
+                    refusal = {"error": f"there are {count} faces in this photo", "faces": faces}
+                case Code.SEVERAL_FACES, _:
+                    refusal = {"error": "more than one person was in view"}
+                case _:
+                    raise
             return json_reply(refusal, 422)
 
     def _choices(self, photo: bytes, count: int) -> list[bytes]:

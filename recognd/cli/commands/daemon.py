@@ -2,15 +2,16 @@
 
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import click
 
 from recognd.cli.access import daemon_control
 from recognd.cli.output import count, describe_event, json_option, print_json
+from recognd.protocol.events import Presence
+from recognd.protocol.status import Reload, Report, Status
 
 
 @click.command()
@@ -30,9 +31,11 @@ def reload(config: Path | None) -> None:
 
     If anything is wrong with them, it says so and keeps the old ones.
     """
-    reply = daemon_control(config).reload()
-    extractors = ", ".join(reply["extractors"]) or "none"
-    click.echo(f"Reloaded: detector {reply['detector']}; extractors {extractors}")
+    models = daemon_control(config).ask(Reload())
+    extractors = ", ".join(models.extractors) or "none"
+    click.echo(f"Reloaded: detector {models.detector}; extractors {extractors}")
+    for name, reason in models.unused.items():
+        click.echo(f"  {name} is not in use: {reason}")
 
 
 @click.command()
@@ -40,11 +43,13 @@ def reload(config: Path | None) -> None:
 @click.pass_obj
 def status(config: Path | None, as_json: bool) -> None:
     """Show cameras, who is present, plugins and skipped faces."""
-    report = daemon_control(config).status()
+    from recognd.client.control import PROMPT
+
+    control = daemon_control(config)
     if as_json:
-        print_json(report)
+        print_json(control.status())
     else:
-        click.echo("\n".join(_status_lines(report)))
+        click.echo("\n".join(_status_lines(control.ask(Status(), PROMPT))))
 
 
 @click.command()
@@ -67,8 +72,8 @@ def watch(config: Path | None, as_json: bool) -> None:
                 print_json(event.raw)
             elif isinstance(event, Heartbeat) and not caught_up:
                 caught_up = True
-                _say(event.time, f"watching {event.device}; present: {_who(event.raw['present'])}")
-            elif text := describe_event(event.raw):
+                _say(event.time, f"watching {event.device}; present: {_who(event.present)}")
+            elif text := describe_event(event):
                 _say(event.time, text)
 
 
@@ -76,30 +81,36 @@ def _say(when: float, text: str) -> None:
     click.echo(f"{time.strftime('%H:%M:%S', time.localtime(when))}  {text}")
 
 
-def _who(present: list[dict[str, Any]]) -> str:
-    visits = (f"{visit['name'] or visit['verdict']} at {visit['camera']}" for visit in present)
+def _who(present: list[Presence]) -> str:
+    visits = (f"{visit.name or visit.verdict} at {visit.camera}" for visit in present)
     return ", ".join(visits) or "nobody"
 
 
-def _status_lines(report: Mapping[str, Any]) -> Iterator[str]:
-    people = count(report["people"], "person", "people")
-    yield f"recognd on {report['device']}, up {report['uptime']:.0f} s, {people} enrolled"
-    yield f"Present: {_who(report['present'])}"
-    for name, camera in report["cameras"].items():
-        problem = f": {camera['problem']}" if camera["problem"] else ""
-        yield f"Camera {name} ({camera['source']}) is {camera['state']}{problem}"
-        skipped = ", ".join(f"{n} {reason}" for reason, n in camera["skipped"].items()) or "none"
-        frames = f"{camera['frames']} frames, {camera['dropped']} dropped"
-        yield f"  {frames}; {count(camera['usable'], 'usable face')}; skipped: {skipped}"
-    if not report["cameras"]:
+def _status_lines(report: Report) -> Iterator[str]:
+    from importlib.metadata import entry_points
+
+    people = count(report.people, "person", "people")
+    yield f"recognd on {report.device}, up {report.uptime:.0f} s, {people} enrolled"
+    if report.rebuilding:
+        yield "Rebuilding templates: {} of {} photos".format(*report.rebuilding)
+    yield f"Present: {_who(report.present)}"
+    for name, camera in report.cameras.items():
+        problem = f": {camera.problem}" if camera.problem else ""
+        yield f"Camera {name} ({camera.source}) is {camera.state}{problem}"
+        skipped = ", ".join(f"{n} {reason}" for reason, n in camera.skipped.items()) or "none"
+        frames = f"{camera.frames} frames, {camera.dropped} dropped"
+        yield f"  {frames}; {count(camera.usable, 'usable face')}; skipped: {skipped}"
+    if not report.cameras:
         yield "No camera is set up: add a [cameras.NAME] table to the settings"
-    yield f"Detector: {report['detector']}"
-    yield f"Extractors: {', '.join(report['extractors']) or 'none, so nobody is named'}"
-    for name, health in report["plugins"].items():
-        if health["faults"]:
-            yield f"  {name} has failed {count(health['faults'], 'time')}: {health['fault']}"
-    for name, reason in report["unused"].items():
+    yield f"Detector: {report.detector}"
+    yield f"Extractors: {', '.join(report.extractors) or 'none, so nobody is named'}"
+    for name, health in report.plugins.items():
+        if health.faults:
+            yield f"  {name} has failed {count(health.faults, 'time')}: {health.fault}"
+    for name, reason in report.unused.items():
         yield f"  {name} is not in use: {reason}"
+    for name in sorted(entry_points(group="recognd").names - set(report.installed)):
+        yield f"  {name} was installed while the daemon ran; restart the daemon to use it"
 
 
 COMMANDS = [run, reload, status, watch]

@@ -120,7 +120,7 @@ def _report(as_json: bool, name: str, origin: str, job: Callable[[], Mapping[str
     except NotRunning:
         raise
     except RecogndError as error:
-        reply = {"name": name, "error": str(error)}
+        reply = {"name": name, **error.as_reply()}
     _print(as_json, origin, reply)
     return "error" not in reply
 

@@ -65,7 +65,7 @@ def new(name: str, folder: Path | None) -> None:
         f"  {shlex.join([sys.executable, '-m', 'pip', 'install', '--editable', str(folder)])}\n"
         f"  recognd plugins check {name}\n"
         "  recognd calibrate\n"
-        "  recognd run\n"
+        "  recognd run    # or restart the daemon, if it is running\n"
         f'To have it decide alone, put extractors = ["{name}"] under [recognition] in the settings.'
     )
 

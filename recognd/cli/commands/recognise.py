@@ -43,8 +43,8 @@ def identify(config: Path | None, files: tuple[str, ...], as_json: bool) -> None
 def replay(config: Path | None, video: Path, as_json: bool) -> None:
     """Print the events that the daemon would publish for a VIDEO."""
     from recognd.capture.sources import VideoFile
-    from recognd.daemon.envelope import Envelope
     from recognd.engine import replay as replaying
+    from recognd.engine.envelope import Envelope
     from recognd.gallery.templates import read_matcher
     from recognd.recognition.pipeline import Pipeline
     from recognd.recognition.stages import Stages
@@ -59,9 +59,9 @@ def replay(config: Path | None, video: Path, as_json: bool) -> None:
         for event in replaying.replay(source, pipeline, lambda: progress(int(source.time), length)):
             progress.clear()
             if as_json:
-                print_json(envelope.wrap(event | {"time": round(event["time"], 3)}))
+                print_json(envelope.wrap(event, event.time).raw)
             else:
-                click.echo(f"{event['time']:8.2f}  {describe_event(event)}")
+                click.echo(f"{event.time:8.2f}  {describe_event(event)}")
 
 
 def _describe_face(face: dict[str, Any]) -> str:

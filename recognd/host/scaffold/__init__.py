@@ -7,7 +7,7 @@ from pathlib import Path
 from string import Template
 
 from recognd.host.loader import Plugins
-from recognd.plugin.hookspecs import API_VERSION
+from recognd.plugin import API_VERSION
 from recognd.protocol.errors import RecogndError
 
 MAX_LENGTH = 32

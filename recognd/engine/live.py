@@ -1,0 +1,133 @@
+"""The engine's live side: the cameras and their visits, which all belong to one thread."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from recognd.capture.camera import Camera, require_camera, source_opener
+from recognd.engine.envelope import Envelope, unix_time
+from recognd.engine.recogniser import Recogniser, Undecided
+from recognd.engine.station import Station
+from recognd.engine.visitors import Visitors
+from recognd.protocol.events import Action, CameraChange, Event, GalleryChange, Heartbeat, Presence
+from recognd.protocol.person import Person
+from recognd.recognition.pipeline import Pipeline
+from recognd.recognition.visit import Visit
+from recognd.system.mailbox import Mailbox
+
+log = logging.getLogger(__name__)
+
+
+class Live:
+    recogniser: Recogniser
+    """Set by the first `adopt`, which also starts the cameras."""
+
+    def __init__(
+        self, device: str, config: Path | None, mailbox: Mailbox, send: Callable[[Event], None]
+    ) -> None:
+        self.envelope, self.config = Envelope(device), config
+        self.post, self.ask = mailbox.post, mailbox.ask
+        """The only ways in from another thread."""
+        self.stations: dict[str, Station] = {}
+        self.visitors = Visitors()
+        self.verdicts: Counter[str] = Counter()
+        """Of the visits that have ended."""
+        self.started = time.monotonic()
+        self._wake, self._send = mailbox.wake, send
+
+    @property
+    def present(self) -> list[Visit]:
+        pipelines = (station.pipeline for station in self.stations.values())
+        return [visit for pipeline in pipelines for visit in pipeline.visits if visit.is_public]
+
+    def station(self, name: str) -> Station:
+        require_camera(name, self.stations)
+        return self.stations[name]
+
+    def visit(self, visit_id: str) -> Visit:
+        return self.visitors.find(visit_id, self.present)
+
+    def step(self) -> None:
+        for station in self.stations.values():
+            self._publish(station.step())
+
+    def adopt(self, recogniser: Recogniser) -> None:
+        """Change to new settings. Cameras whose own settings are the same stay connected."""
+        stages, matcher = recogniser.stages, recogniser.matcher
+        cameras = stages.settings.cameras
+        for name, station in list(self.stations.items()):
+            if _camera_setup(self.recogniser, name) == _camera_setup(recogniser, name):
+                self._publish(station.pipeline.adopt(stages, matcher, time.monotonic()))
+            else:
+                self._publish(self.stations.pop(name).stop())
+        self.recogniser = recogniser
+        for name, options in cameras.items():
+            if name not in self.stations:
+                opener = source_opener(stages.settings, stages.plugins, name)
+                camera = Camera(name, options, opener, self._wake)
+                pipeline = Pipeline(
+                    name, stages, matcher, options.smallest_face, on_departure=self._departed
+                )
+                self.stations[name] = Station(camera, pipeline)
+        if not isinstance(matcher, Undecided):
+            self._log_setup()
+
+    def gallery_changed(self, action: Action, person: Person) -> None:
+        now = time.monotonic()
+        for station in self.stations.values():
+            self._publish(station.pipeline.reconsider(now))
+        if action == "forgotten":
+            self.visitors.forget(person)
+        elif action == "renamed":
+            self.visitors.rename(person)
+        self._publish([GalleryChange(time=now, action=action, person=person.id)])
+
+    def who_is_present(self) -> list[Presence]:
+        return [Presence(**vars(v.sighting()), since=unix_time(v.started)) for v in self.present]
+
+    def heartbeat(self) -> None:
+        now = time.monotonic()
+        self.visitors.expire(now)
+        cameras = {name: station.state for name, station in self.stations.items()}
+        self._publish([Heartbeat(time=now, present=self.who_is_present(), cameras=cameras)])
+
+    def stop(self) -> None:
+        for station in self.stations.values():
+            self._publish(station.stop())
+        deadline = time.monotonic() + 0.3
+        for station in self.stations.values():
+            station.camera.join(max(deadline - time.monotonic(), 0))
+
+    def _departed(self, visit: Visit) -> None:
+        self.verdicts[str(visit.match.verdict)] += 1
+        self.visitors.remember(visit)
+
+    def _publish(self, events: Iterable[Event]) -> None:
+        for event in events:
+            if isinstance(event, CameraChange):
+                log.info("camera %s is %s", event.camera, event.state)
+            self._send(self.envelope.wrap(event, unix_time(event.time)))
+
+    def _log_setup(self) -> None:
+        stages = self.recogniser.stages
+        log.info(
+            "detector %s; extractors %s; %d enrolled",
+            stages.detector.name,
+            ", ".join(stages.members) or "none",
+            len(self.recogniser.matcher),
+        )
+        for name, reason in stages.unused.items():
+            log.info("%s is not in use: %s", name, reason)
+        if not stages.members:
+            log.warning("no extractor is usable and calibrated, so nobody will be named")
+        if not self.stations:
+            log.warning("no camera is set up: add a [cameras.NAME] table to the settings")
+
+
+def _camera_setup(recogniser: Recogniser, name: str) -> object:
+    """Return all the settings that a camera is opened with, its source plugin's table included."""
+    settings = recogniser.stages.settings
+    camera = settings.cameras.get(name)
+    return camera and (camera, settings.plugins.get(str(camera.source).partition(":")[0]))

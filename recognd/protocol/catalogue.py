@@ -1,0 +1,26 @@
+"""Every request that there is. A new subject's module is named here."""
+
+import operator
+from functools import reduce
+from typing import Any
+
+import msgspec
+
+from recognd.protocol import cameras, faces, people, status, visits
+from recognd.protocol.errors import Code, RecogndError
+from recognd.protocol.requests import Request
+
+REQUESTS = [
+    kind
+    for subject in (cameras, faces, people, status, visits)
+    for kind in Request.__subclasses__()
+    if kind.__module__ == subject.__name__
+]
+_decoder = msgspec.msgpack.Decoder[Request[Any]](reduce(operator.or_, REQUESTS))
+
+
+def decode_request(message: bytes | memoryview) -> Request[Any]:
+    try:
+        return _decoder.decode(message)
+    except (ValueError, RecursionError) as error:
+        raise RecogndError(f"bad request: {error}", Code.BAD_REQUEST) from None

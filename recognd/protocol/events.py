@@ -1,0 +1,123 @@
+"""The events, as docs/events.md specifies them. msgspec encodes and checks them.
+
+They are dataclasses because a `Struct` cannot have two bases, and they share a visit's fields.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from functools import cached_property
+from typing import Any, Literal, TypeAlias, get_args
+
+import msgspec
+
+VERSION = 1
+Action: TypeAlias = Literal["enrolled", "renamed", "corrected", "forgotten"]
+
+
+class Verdict(StrEnum):
+    KNOWN = auto()
+    STRANGER = auto()
+    UNSURE = auto()
+
+
+class CameraState(StrEnum):
+    ONLINE = auto()
+    OFFLINE = auto()
+    STALLED = auto()
+    DARK = auto()
+
+
+@dataclass(frozen=True)
+class VisitFacts:
+    """What everything about a visit has."""
+
+    camera: str
+    visit: str
+    verdict: Verdict
+    name: str | None
+    person: str | None
+
+
+@dataclass(frozen=True)
+class Sighting(VisitFacts):
+    score: float
+    box: list[int]
+
+
+@dataclass(frozen=True)
+class Presence(Sighting):
+    """An open visit."""
+
+    since: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Published:
+    """What every event has. A pipeline gives the `time`, and an `Envelope` the rest."""
+
+    v: int = VERSION
+    type: str
+    time: float
+    device: str = ""
+    boot: str = ""
+    seq: int = 0
+
+    @property
+    def topic(self) -> str:
+        camera = getattr(self, "camera", None)
+        return f"{self.type}/{camera}/" if camera else f"{self.type}/"
+
+    @cached_property
+    def raw(self) -> Mapping[str, Any]:
+        """The map as it is sent, with any fields that this version does not know."""
+        return dict(msgspec.to_builtins(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Identity(Sighting, Published):
+    """A visit has got its verdict, or the verdict has changed."""
+
+    type: Literal["identity"] = "identity"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Departure(VisitFacts, Published):
+    """A visit has ended."""
+
+    type: Literal["departure"] = "departure"
+    duration: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class CameraChange(Published):
+    type: Literal["camera"] = "camera"
+    camera: str
+    state: CameraState
+
+
+@dataclass(frozen=True, kw_only=True)
+class GalleryChange(Published):
+    type: Literal["gallery"] = "gallery"
+    action: Action
+    person: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Heartbeat(Published):
+    type: Literal["heartbeat"] = "heartbeat"
+    present: list[Presence]
+    cameras: dict[str, CameraState]
+
+
+Event: TypeAlias = Identity | Departure | CameraChange | GalleryChange | Heartbeat
+_BY_TYPE = {kind.type: kind for kind in get_args(Event)}
+
+
+def parse_event(raw: Mapping[str, Any]) -> Event | None:
+    """Return None for a type that this version does not know."""
+    if raw["type"] not in _BY_TYPE:
+        return None
+    event: Event = msgspec.convert(raw, _BY_TYPE[raw["type"]])
+    vars(event)["raw"] = raw
+    return event

@@ -5,6 +5,7 @@ import os
 import stat
 from pathlib import Path
 
+from recognd.gallery.lock import LOCK_NAME
 from recognd.protocol import wire
 from recognd.protocol.errors import RecogndError
 from recognd.settings import BadSetting, Settings
@@ -32,7 +33,7 @@ def state_paths(settings: Settings) -> list[Path]:
     """Not the whole of state_dir, where the user may keep other things too."""
     patterns = (
         f"{settings.gallery_file.name}*",
-        "gallery.lock",
+        LOCK_NAME,
         "daemon.lock",
         "web.key",
         "extractors",

@@ -91,15 +91,16 @@ def _trimmed(client: socket.socket, largest_frame: int) -> Iterator[bytes]:
         length = client.recv(8 if flags[0] & LONG else 1, socket.MSG_WAITALL)
         if (size := int.from_bytes(length)) > largest_frame:
             return
-        body = client.recv(size, socket.MSG_WAITALL) if size else b""
-        if len(body) < size:
-            return
         if more := flags[0] & MORE:
             routing += 1
             spoiled |= routing > MAX_ROUTING_FRAMES or size > MAX_ROUTING_BYTES
         if not spoiled:
-            yield from (flags + length, body)
-        elif not more:
+            yield flags + length
+        while size and (part := client.recv(min(size, CHUNK), socket.MSG_WAITALL)):
+            size -= len(part)
+            if not spoiled:
+                yield part
+        if spoiled and not more:
             yield bytes(2)
         if not more:
             routing, spoiled = 0, False

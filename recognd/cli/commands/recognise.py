@@ -1,7 +1,6 @@
 """Recognising the faces in files."""
 
 import sys
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -42,26 +41,13 @@ def identify(config: Path | None, files: tuple[str, ...], as_json: bool) -> None
 @click.pass_obj
 def replay(config: Path | None, video: Path, as_json: bool) -> None:
     """Print the events that the daemon would publish for a VIDEO."""
-    from recognd.capture.sources import VideoFile
-    from recognd.engine import replay as replaying
-    from recognd.engine.envelope import Envelope
-    from recognd.gallery.templates import read_matcher
-    from recognd.recognition.pipeline import Pipeline
-    from recognd.recognition.stages import Stages
+    from recognd.engine.replay import replay_file
 
-    settings = settings_of(config)
-    with closing(VideoFile(video)) as source:
-        stages = Stages(settings)
-        matcher = read_matcher(stages, Progress("rebuilding templates"))
-        envelope, progress = Envelope(settings.device), Progress("seconds replayed")
-        length = round(source.frames * source.interval)
-        pipeline = Pipeline("replay", stages, matcher)
-        for event in replaying.replay(source, pipeline, lambda: progress(int(source.time), length)):
-            progress.clear()
-            if as_json:
-                print_json(envelope.wrap(event, event.time).raw)
-            else:
-                click.echo(f"{event.time:8.2f}  {describe_event(event)}")
+    for event in replay_file(settings_of(config), video, Progress):
+        if as_json:
+            print_json(event.raw)
+        else:
+            click.echo(f"{event.time:8.2f}  {describe_event(event)}")
 
 
 def _describe_face(face: dict[str, Any]) -> str:

@@ -9,7 +9,7 @@ demo: .venv/installed-core
 	$(BIN)/recognd demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 3
+	$(BIN)/pytest -n 4 --dist worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

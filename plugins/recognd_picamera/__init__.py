@@ -1,5 +1,7 @@
 """Raspberry Pi CSI cameras, through Picamera2: `source = "picamera:0"`."""
 
+import os
+from contextlib import suppress
 from typing import Annotated, Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from recognd.plugin import Context, Image, Options, Source, Unavailable, hookimp
 RECOGND_API = 1
 
 TIMEOUT = 5.0
+"""Seconds: several frames at the slowest rate."""
 # libcamera names a format by its bits in a little-endian word, so RGB888 is B, G, R in memory.
 BLUE_GREEN_RED = "RGB888"
 
@@ -61,6 +64,7 @@ class Picamera(Source):
         microseconds = round(1e6 / options.frame_rate)
         configuration = self._camera.create_video_configuration(
             main={"format": BLUE_GREEN_RED, "size": (options.width, options.height)},
+            sensor=_widest_mode(self._camera.sensor_modes, options),
             controls={"FrameDurationLimits": (microseconds, microseconds)},
         )
         self._camera.configure(configuration)
@@ -76,7 +80,12 @@ class Picamera(Source):
 def _library() -> Any:
     try:
         import picamera2
-    except (ImportError, ValueError) as error:  # ValueError: a part was built for an older numpy
+    except ValueError as error:
+        raise Unavailable(
+            f"a part of Picamera2 was built for numpy 1 ({error}); "
+            "run `pip install --ignore-installed --no-deps simplejpeg` in recognd's venv"
+        ) from None
+    except ImportError as error:
         raise Unavailable(
             f"cannot import Picamera2 ({error}); install python3-picamera2 with apt, "
             "and make recognd's venv with --system-site-packages"
@@ -90,11 +99,37 @@ def _open(address: str) -> Any:
     picamera2 = _library()
     if int(address) >= len(picamera2.Picamera2.global_camera_info()):
         raise Unavailable(f"there is no Pi camera {address}; see `rpicam-hello --list-cameras`")
+    camera = picamera2.Picamera2.__new__(picamera2.Picamera2)  # to clean up if the rest fails
     try:
-        return picamera2.Picamera2(int(address))
+        camera.__init__(int(address))
     except RuntimeError as error:  # its own message is generic
+        _discard(camera)
         cause = error.__cause__ or error
         raise Unavailable(f"cannot open Pi camera {address}; is it in use? ({cause})") from None
+    return camera
+
+
+def _discard(camera: Any) -> None:
+    """A failed Picamera2 keeps a pipe, which `close` passes over if the camera never opened."""
+    with suppress(Exception):
+        camera.close()
+    pipe = getattr(camera, "notifymeread", None)
+    if pipe and not pipe.closed:
+        pipe.close()
+        os.close(camera.notifyme_w)
+
+
+def _widest_mode(modes: list[dict[str, Any]], options: PicameraOptions) -> dict[str, Any]:
+    """Left to itself, libcamera takes the mode nearest in size, which is often a central crop."""
+
+    def shortfalls(mode: dict[str, Any]) -> tuple[float, ...]:
+        width, height = mode["size"]
+        too_slow = max(options.frame_rate - mode["fps"], 0)
+        too_small = max(options.width - width, options.height - height, 0)
+        return too_slow, -mode["crop_limits"][2], too_small, width * height, -mode["bit_depth"]
+
+    best = min((mode for mode in modes if "crop_limits" in mode), key=shortfalls, default=None)
+    return {"output_size": best["size"], "bit_depth": best["bit_depth"]} if best else {}
 
 
 @hookimpl

@@ -1,5 +1,6 @@
 """The Pi camera source, against a stand-in for Picamera2. No test has real hardware."""
 
+import os
 import subprocess
 import sys
 from contextlib import closing
@@ -22,6 +23,12 @@ def picamera2(monkeypatch):
 
 def camera(address="0", **options):
     return closing(Picamera(Context(table={"frame_rate": 120} | options), address))
+
+
+def install_stand_in(home):
+    (home.folder / "site").mkdir()
+    (home.folder / "site/picamera2.py").write_text(f"from {stand_in.__name__} import Picamera2")
+    home.env["PYTHONPATH"] += f":{Path(__file__).parents[2]}"
 
 
 def test_frames_are_blue_green_red_and_their_buffers_go_back():
@@ -63,6 +70,51 @@ def test_a_camera_that_cannot_be_opened_says_why(address, reason):
         camera(address)
 
 
+def test_attempts_on_a_busy_camera_leak_no_descriptors():
+    with camera():
+        before = len(os.listdir("/proc/self/fd"))  # noqa: PTH208
+        for _ in range(20):
+            with pytest.raises(Unavailable, match="in use"):
+                camera()
+        assert len(os.listdir("/proc/self/fd")) <= before  # noqa: PTH208
+
+
+@pytest.mark.parametrize(
+    ("options", "mode"),
+    [
+        ({"frame_rate": 30}, (1640, 1232)),
+        ({"frame_rate": 30, "width": 1920, "height": 1080}, (1640, 1232)),
+        ({"frame_rate": 15, "width": 1920, "height": 1080}, (3280, 2464)),
+        ({"frame_rate": 90}, (640, 480)),
+    ],
+)
+def test_the_sensor_mode_is_the_widest_that_gives_the_rate(options, mode):
+    with camera(**options):
+        assert stand_in.acquired[0].configuration["sensor"]["output_size"] == mode
+
+
+def test_a_clash_with_numpy_2_says_how_to_mend_it(monkeypatch, tmp_path):
+    (tmp_path / "picamera2.py").write_text("raise ValueError('numpy.dtype size changed')")
+    monkeypatch.delitem(sys.modules, "picamera2")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(Unavailable, match=r"built for numpy 1.*pip install.*simplejpeg"):
+        camera()
+
+
+def test_a_reload_closes_the_camera_before_it_opens_it_again(home):
+    install_stand_in(home)
+    table = '[cameras.door]\nsource = "picamera:0"\n[plugins.picamera]\nframe_rate = 2\n'
+    home.configure(table)
+    daemon = home.start()
+    for width in (320, 400):
+        wait_for(lambda: home.control.status()["cameras"]["door"]["state"] == "online")
+        home.configure(f"{table}width = {width}")
+        home.control.reload()
+    wait_for(lambda: home.control.status()["cameras"]["door"]["state"] == "online")
+    assert home.control.snapshot("door")["width"] == 400
+    assert "in use" not in daemon.log.read_text()
+
+
 def test_without_the_library_it_says_how_to_get_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "picamera2", None)
     for attempt in (camera, Picamera.probe):
@@ -72,9 +124,7 @@ def test_without_the_library_it_says_how_to_get_it(monkeypatch):
 
 def test_the_daemon_names_someone_through_it_and_imports_picamera2_no_sooner(home):
     home.enroll("Ann", ANN)
-    (home.folder / "site").mkdir()
-    (home.folder / "site/picamera2.py").write_text(f"from {stand_in.__name__} import Picamera2")
-    home.env["PYTHONPATH"] += f":{Path(__file__).parents[2]}"
+    install_stand_in(home)
     script = "import sys, recognd_picamera; sys.exit('picamera2' in sys.modules)"
     subprocess.run([sys.executable, "-c", script], env=home.env, check=True)
 

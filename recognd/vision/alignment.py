@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from recognd.plugin import ALIGNED_LANDMARKS, ALIGNED_SIZE, Detection, Floats, Image
-from recognd.vision.geometry import warp
+from recognd.vision.geometry import Frame, warp
 
 ALIGNED_FACE_WIDTH = 84
-"""How wide a face is, cheek to cheek, once aligned."""
+"""How wide a face is, cheek to cheek, once aligned: its eyes are then 35 pixels apart."""
 
 _TARGET = ALIGNED_LANDMARKS.astype(np.float64) @ np.array([1, 1j])
 _TARGET_CENTRE = _TARGET.mean()
@@ -29,7 +29,7 @@ class Face:
     """From the picture's edge to the nearest landmark, in face widths; negative outside."""
 
 
-def align(image: Image, detection: Detection) -> Face:
+def align(image: Frame, detection: Detection) -> Face:
     """Apply the least-squares rotation, scale and shift, solved on the complex plane."""
     points = detection.landmarks @ np.array([1, 1j])
     centre = points.mean()

@@ -1,6 +1,8 @@
 """How much real detail an aligned face holds, judged from its spectrum.
 
 Frequencies are in cycles across the face, which a picture N pixels across holds up to N / 2.
+The bands and limits were chosen on LFW photos that `benchmarks/faces.py` blurs and enlarges, as
+those that pass the clean ones and stop the most of the rest. docs/faces.md has the counts.
 """
 
 import cv2

@@ -2,14 +2,20 @@
 
 Every face that is recognised, in a photo or in a frame, is located by the same close look, at the
 same scale. That makes its landmarks, and so its template, independent of the picture's size.
+
+The sizes of the close look were chosen with `benchmarks/faces.py`. Templates and calibrations
+depend on them.
 """
+
+import math
+from itertools import product
 
 import cv2
 import numpy as np
 
 from recognd.plugin import Box, Detection, Detector, Image
 from recognd.vision.alignment import Face, align
-from recognd.vision.geometry import square_around, warp, whole, window
+from recognd.vision.geometry import Frame, square_around, warp, whole, window
 
 MIN_CONFIDENCE = 0.6
 """What a close look must reach. A search passes on whatever the detector offers."""
@@ -22,28 +28,31 @@ FOLLOWED_FACE = 64
 SIZE_CHANGE = 1.35
 """How much larger or smaller than expected a face may be in a close look."""
 SMALLEST_IN_PHOTO = 24
+"""The window of Viola and Jones (2001), below which their cascade sees nothing."""
 FACES_ACROSS_PHOTO = 32
 """A face narrower than this part of a photo's long side belongs to its background."""
+FACES_ACROSS_GROUP = 100
+"""The same, in a photo that has no foreground: a row of fifty people, shoulder to shoulder."""
 TILTS = (20, -20)
-"""Degrees by which a photo is turned if it shows no upright face."""
+"""Degrees by which a photo is turned if it shows no upright face: about what a cascade allows."""
 PORTRAIT_FACE = 0.75
-"""A face's width in a picture that is cropped to the head, as a part of its short side."""
+"""A face's width in a picture that is cropped to the head, as a part of its short side (ORL)."""
 
 
 class Finder:
     def __init__(self, detector: Detector) -> None:
         self._detector = detector
 
-    def search(self, image: Image, region: Box, smallest: float) -> list[Detection]:
+    def search(self, image: Frame, region: Box, smallest: float) -> list[Detection]:
         """Roughly locate the faces in a region that are at least `smallest` pixels wide."""
         scale = self._detector.smallest_face / smallest
         return self._detect(image, region, scale, smallest, max(region.width, region.height))
 
-    def follow(self, image: Image, box: Box) -> Detection | None:
+    def follow(self, image: Frame, box: Box) -> Detection | None:
         """Locate the face that is expected in or near a box."""
         return self._look(image, box, min(self._detector.best_face, FOLLOWED_FACE), WINDOW)
 
-    def refine(self, image: Image, followed: Detection) -> Detection:
+    def refine(self, image: Frame, followed: Detection) -> Detection:
         """Get the best landmarks that the detector can give, for a face that is to be extracted."""
         if self._detector.best_face <= FOLLOWED_FACE:
             return followed
@@ -54,6 +63,8 @@ class Finder:
         faces = self._upright(image)
         for degrees in TILTS:
             faces = faces or self._tilted(image, degrees)
+        if all(face.width < 2 * _foreground(image) for face in faces):
+            self._add_group(image, faces)
         return sorted(faces, key=lambda face: -face.width)
 
     def _tilted(self, image: Image, degrees: float) -> list[Face]:
@@ -70,23 +81,38 @@ class Finder:
 
     def _upright(self, image: Image) -> list[Face]:
         frame = whole(image)
-        smallest = max(SMALLEST_IN_PHOTO, max(frame) / FACES_ACROSS_PHOTO)
+        smallest = _foreground(image)
         rough = self.search(image, frame, smallest)
         # A face that fills the picture is only found from afar, with room around it.
         rough += self.search(image, frame.scaled(1.5), max(smallest, min(frame[2:]) / 4))
         faces: list[Face] = []
-        for guess in sorted(rough, key=lambda guess: -guess.confidence):
-            if _is_new(guess, faces):
-                found = self.follow(image, guess.box)
-                if found and _is_new(found, faces):
-                    faces.append(align(image, self.refine(image, found)))
+        self._confirm(image, rough, faces)
         if not faces:  # a search may miss a portrait that a close look does not
             portrait = square_around(frame, min(frame[2:]) * PORTRAIT_FACE)
             if min(frame[2:]) >= smallest and (found := self.follow(image, portrait)):
                 faces.append(align(image, self.refine(image, found)))
         return faces
 
-    def _look(self, image: Image, box: Box, face_width: int, side: float) -> Detection | None:
+    def _add_group(self, image: Image, faces: list[Face]) -> None:
+        """Search for smaller faces, in tiles, so that the detector needs no more memory."""
+        frame, overlap = whole(image), _foreground(image)
+        smallest = max(SMALLEST_IN_PHOTO, max(frame) / FACES_ACROSS_GROUP)
+        if smallest >= overlap:
+            return
+        columns, rows = (math.ceil(side / (smallest * FACES_ACROSS_PHOTO)) for side in frame[2:])
+        width, height = frame.width / columns, frame.height / rows
+        for column, row in product(range(columns), range(rows)):
+            tile = Box(column * width, row * height, width + overlap * 1.5, height + overlap * 1.5)
+            self._confirm(image, self.search(image, tile, smallest), faces)
+
+    def _confirm(self, image: Image, guesses: list[Detection], faces: list[Face]) -> None:
+        for guess in sorted(guesses, key=lambda guess: -guess.confidence):
+            if _is_new(guess, faces):
+                found = self.follow(image, guess.box)
+                if found and _is_new(found, faces):
+                    faces.append(align(image, self.refine(image, found)))
+
+    def _look(self, image: Frame, box: Box, face_width: int, side: float) -> Detection | None:
         scale, region = face_width / box.width, square_around(box, box.width * side)
         found = self._detect(image, region, scale, box.width / SIZE_CHANGE, box.width * SIZE_CHANGE)
         found = [face for face in found if face.confidence >= MIN_CONFIDENCE]
@@ -94,12 +120,17 @@ class Finder:
         return nearest if nearest and nearest.box.overlap(box) > 0.25 else None
 
     def _detect(
-        self, image: Image, region: Box, scale: float, smallest: float, largest: float
+        self, image: Frame, region: Box, scale: float, smallest: float, largest: float
     ) -> list[Detection]:
         found = self._detector.detect(
             window(image, region, scale), int(smallest * scale), int(largest * scale) + 1
         )
         return [_in_source(face, region, scale) for face in found]
+
+
+def _foreground(image: Image) -> float:
+    """Return the width from which a face is in a photo's foreground."""
+    return max(SMALLEST_IN_PHOTO, max(image.shape[:2]) / FACES_ACROSS_PHOTO)
 
 
 def _is_new(detection: Detection, faces: list[Face]) -> bool:

@@ -5,15 +5,18 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from recognd.plugin import Box, Detection, Image
+from recognd.plugin import ALIGNED_SIZE, Box, Detection, Image
 from recognd.protocol.errors import RecogndError
 from recognd.vision.alignment import Face, align
 from recognd.vision.finder import Finder
-from recognd.vision.geometry import square_around, window
+from recognd.vision.geometry import Frame, square_around, window
 
 SIDE_IN_FACES = 2.2
-MAX_FACE_WIDTH = 112
+"""A close look's window, and a tenth more for a detector that draws its box elsewhere."""
+MAX_FACE_WIDTH = ALIGNED_SIZE
+"""Alignment would discard any more."""
 JPEG_QUALITY = 95
+"""OpenCV's default."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class Portrait:
     """Where the face is within `pixels`."""
 
     @classmethod
-    def cut(cls, image: Image, detection: Detection) -> "Portrait":
+    def cut(cls, image: Frame, detection: Detection) -> "Portrait":
         box = detection.box
         # Whole pixels, so that a face that needs no scaling is copied rather than resampled.
         region = Box(*map(round, square_around(box, box.width * SIDE_IN_FACES)))

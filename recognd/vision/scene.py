@@ -8,18 +8,23 @@ import numpy as np
 
 from recognd.plugin import Box, Image
 from recognd.protocol.events import CameraState
-from recognd.vision.geometry import halve, square_around, window
+from recognd.vision.geometry import Frame, halve, sample_grey, square_around, window
+from recognd.vision.strobe import Strobe
+from recognd.vision.zone import EVERYWHERE, Zone
 
 CELLS_PER_FACE = 5
-"""Thumbnail pixels across the smallest face."""
+"""Thumbnail pixels across the smallest face: the fewest in which its eyes and mouth show."""
 CHANGE = 12
 """Grey levels. Each cell averages 16 pixels, which keeps sensor noise well below this."""
 FEWEST_CHANGED = 4
+"""Cells: a sixth of the smallest face."""
 PATCH_FACE = 14
 PATCH_SIDE = 16
 PATCH_REACH = 4
 PATCH_MATCH = 0.9
+"""These four were tuned on the signers' clips, for the fewest detector calls that lose no name."""
 DARK_LEVEL = 24
+"""Just above the mean level at which the quality gate calls a face too dark."""
 DARK_AFTER = 1.0
 FROZEN_AFTER = 10.0
 """Seconds of identical pixels. Longer than the gap between any camera's key frames."""
@@ -30,40 +35,48 @@ class Patch(NamedTuple):
 
 
 class Scene:
-    def __init__(self, smallest_face: float) -> None:
+    def __init__(self, smallest_face: float, zone: Zone = EVERYWHERE) -> None:
+        self.zone = zone
+        self.strobe = Strobe()
         self._cell = smallest_face / CELLS_PER_FACE
         self._samples: Image = np.empty(0)
         self._thumbnail: Image = np.empty(0)
         self._searched: Image = np.empty(0)
+        self._watched: Image = np.empty(0)
         self._changed_at = self._lit_at = self._dark_at = -np.inf
         self._dark = False
 
-    def observe(self, frame: Image, time: float) -> CameraState:
-        height, width = (max(round(side / self._cell), 1) * 2 for side in frame.shape[:2])
-        samples = cv2.cvtColor(cv2.resize(frame, (width, height)), cv2.COLOR_BGR2GRAY)
+    def observe(self, frame: Frame, time: float) -> CameraState | None:
+        """Take in a frame; or return None, if it is one that a strobe has left unlit."""
+        samples = self._sample(frame)
+        if self.strobe.is_unlit(cv2.mean(samples)[0], time):
+            return None
         if samples.shape != self._samples.shape or cv2.norm(samples, self._samples, cv2.NORM_INF):
             self._changed_at = time
-        self._samples, self._thumbnail = samples, halve(samples)
+        self._keep(samples)
         if self._is_dark(time):
             self._changed_at = time
             return CameraState.DARK
         return CameraState.STALLED if time - self._changed_at > FROZEN_AFTER else CameraState.ONLINE
 
+    def changed(self, frame: Frame) -> bool:
+        """Tell whether the zone differs from the frame before, for a scene that does no more."""
+        self._searched = self._thumbnail
+        self._keep(self._sample(frame))
+        return self.moved([]) is not None
+
+    def watched(self) -> Box | None:
+        """Return the part of the frame that the zone spans, with a border."""
+        return self._around(self._watched) if self._watched.any() else None
+
     def moved(self, ignored: Iterable[Box]) -> Box | None:
-        """Return the part of the frame that has changed since `mark_searched`, with a border."""
-        height, width = self._thumbnail.shape
+        """Return the part of the zone that has changed since `mark_searched`, with a border."""
         if self._searched.shape != self._thumbnail.shape:
-            return Box(0, 0, width * self._cell, height * self._cell)
-        changed = (cv2.absdiff(self._thumbnail, self._searched) > CHANGE).view(np.uint8)
+            return self.watched()
+        changed = (cv2.absdiff(self._thumbnail, self._searched) > CHANGE) & self._watched
         for box in ignored:
             changed[self._cells_in(box)] = 0
-        if cv2.countNonZero(changed) < FEWEST_CHANGED:
-            return None
-        x, y, columns, rows = cv2.boundingRect(changed)
-        border = CELLS_PER_FACE + max(columns, rows) // 8
-        left, top = max(x - border, 0), max(y - border, 0)
-        right, bottom = min(x + columns + border, width), min(y + rows + border, height)
-        return Box(*(value * self._cell for value in (left, top, right - left, bottom - top)))
+        return self._around(changed) if cv2.countNonZero(changed) >= FEWEST_CHANGED else None
 
     def mark_searched(self, region: Box) -> None:
         if self._searched.shape != self._thumbnail.shape:
@@ -84,6 +97,24 @@ class Scene:
             return None
         x, y = ((value - PATCH_REACH) * expected.width / PATCH_FACE for value in place)
         return expected._replace(x=expected.x + x, y=expected.y + y)
+
+    def _sample(self, frame: Frame) -> Image:
+        height, width = (max(round(side / self._cell), 1) * 2 for side in frame.shape[:2])
+        return sample_grey(frame, width, height)
+
+    def _keep(self, samples: Image) -> None:
+        self._samples, self._thumbnail = samples, halve(samples)
+        if self._watched.shape != self._thumbnail.shape:
+            self._watched = self.zone.mask(self._thumbnail.shape)
+
+    def _around(self, cells: Image) -> Box:
+        """The border holds the rest of a face that is only partly among the cells."""
+        height, width = cells.shape
+        x, y, columns, rows = cv2.boundingRect(cells)
+        border = CELLS_PER_FACE + max(columns, rows) // 8
+        left, top = max(x - border, 0), max(y - border, 0)
+        right, bottom = min(x + columns + border, width), min(y + rows + border, height)
+        return Box(*(value * self._cell for value in (left, top, right - left, bottom - top)))
 
     def _view(self, face: Box, side: int) -> Image:
         """Return a square around a face, scaled so that the face is `PATCH_FACE` pixels wide."""

@@ -1,11 +1,13 @@
-"""HEIF to PPM, in a process of its own: two damaged bytes in a file can crash pi-heif."""
+"""HEIF to PPM, in a process of its own: two damaged bytes in a file can crash its decoder."""
 
+import importlib.util
 import io
 import subprocess
 import sys
 
 BRANDS = {b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1"}
 TIMEOUT = 120
+"""Seconds: only a bound on a decoder that hangs, so ample for the slowest board."""
 
 
 def is_heif(start: bytes) -> bool:
@@ -14,6 +16,8 @@ def is_heif(start: bytes) -> bool:
 
 def heif_to_ppm(content: bytes, max_pixels: int) -> bytes:
     """Return the upright picture, or only its header if it has too many pixels."""
+    if importlib.util.find_spec("pillow_heif") is None:
+        raise ModuleNotFoundError("HEIC photos need an extra: pip install 'recognd[heic]'")
     command = [sys.executable, "-P", __file__, str(max_pixels)]
     result = subprocess.run(command, input=content, capture_output=True, timeout=TIMEOUT)
     if result.returncode != 0:
@@ -22,9 +26,9 @@ def heif_to_ppm(content: bytes, max_pixels: int) -> bytes:
 
 
 def _convert(max_pixels: int) -> None:
-    import pi_heif
+    import pillow_heif
 
-    picture = pi_heif.open_heif(io.BytesIO(sys.stdin.buffer.read()))
+    picture = pillow_heif.open_heif(io.BytesIO(sys.stdin.buffer.read()))
     width, height = picture.size
     if width * height > max_pixels:
         sys.stdout.buffer.write(b"P6 %d %d 255 " % (width, height))

@@ -1,86 +1,139 @@
-"""The one path by which a photo becomes pixels."""
+"""The one path by which a photo becomes pixels. Pillow alone does it, so clients start quickly."""
 
 import io
-import warnings
+import struct
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
-import cv2
-import numpy as np
 from PIL import Image as Pillow
-from PIL import ImageOps, UnidentifiedImageError
+from PIL import ImageOps
 
 from recognd.capture.heif import heif_to_ppm, is_heif
-from recognd.plugin import Image
 from recognd.protocol.errors import RecogndError
-from recognd.vision.geometry import whole, window
+from recognd.protocol.requests import MAX_PICTURE_SIDE
+
+if TYPE_CHECKING:
+    from recognd.plugin import Image
 
 MAX_BYTES = 200_000_000
-MAX_PIXELS = 250_000_000
 WORKING_SIDE = 2048
-"""Larger photos are reduced to this long side, or to no less than half of it."""
+"""Leaves a face of a twentieth of the picture about the 112 pixels that extractors see."""
+SIGNATURE_BYTES = 16
 FORMATS = ("JPEG", "PNG", "AVIF", "WEBP", "PPM", "BMP", "GIF", "TIFF", "JPEG2000")
 """Pillow knows more, but would take some videos for pictures, and hand EPS to Ghostscript."""
+END_OF_JPEG = b"\xff\xd9"
 
-Pillow.MAX_IMAGE_PIXELS = None  # MAX_PIXELS applies instead: 200-megapixel phones exist
-warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")  # about odd metadata
+
+class Limits(NamedTuple):
+    pixels: int
+    """A picture with more is refused, from its header."""
+    side: int
+    """A larger one is reduced to this long side, or to no less than half of it."""
+
+
+PHOTO = Limits(250_000_000, WORKING_SIDE)
+"""There are phones of 200 megapixels."""
+IN_DETAIL = PHOTO._replace(side=MAX_PICTURE_SIDE)
+STILL = Limits(50_000_000, MAX_PICTURE_SIDE)
+"""A camera's still keeps its size. The daemon may be the one to decode it, so the bound is less."""
 
 
 class NotAPhoto(RecogndError):
     """The file is in no picture format at all."""
 
 
-def load_photo(source: Path | bytes) -> tuple[Image, float]:
+def load_photo(source: Path | bytes, limits: Limits = PHOTO) -> tuple["Image", float]:
     """Return upright pixels, and how many of the file's own pixels each one spans."""
+    import numpy as np
+
+    photo, reduction = open_photo(source, limits)
+    pixels = np.frombuffer(bytearray(photo.tobytes("raw", "BGR")), np.uint8)
+    return pixels.reshape(photo.height, photo.width, 3), reduction
+
+
+def open_photo(source: Path | bytes, limits: Limits = PHOTO) -> tuple[Pillow.Image, float]:
+    """As `load_photo`, with the pixels still Pillow's, in RGB."""
     try:
-        with _open(source) as photo:
-            if photo.width * photo.height > MAX_PIXELS:
-                raise RecogndError(f"the photo has more than {MAX_PIXELS // 10**6} megapixels")
-            side = max(photo.size)
-            image = _upright_pixels(photo)
+        content = _read(source)
+        try:
+            return _decode(content, limits)
+        except OSError:
+            if mended := _without_end_marker(content, limits):
+                return mended
+            raise
     except RecogndError:
         raise
+    except ModuleNotFoundError as error:
+        raise RecogndError(str(error)) from None
     except Exception as error:  # each decoder fails in its own ways
         reason = getattr(error, "strerror", None) or f"damaged: {error}"
         raise RecogndError(" ".join(reason.split())) from None
-    if max(image.shape) > WORKING_SIDE:
-        image = window(image, whole(image), WORKING_SIDE / max(image.shape))
-    return image, side / max(image.shape[:2])
 
 
-def _open(source: Path | bytes) -> Pillow.Image:
+def is_picture(start: bytes) -> bool:
+    return _format_of(start) is not None or is_heif(start)
+
+
+def _format_of(start: bytes) -> str | None:
+    for register in (Pillow.preinit, Pillow.init):  # the common formats load much sooner
+        register()
+        for kind in FORMATS:
+            accepts = Pillow.OPEN[kind][1] if kind in Pillow.OPEN else None
+            if accepts and accepts(start[:SIGNATURE_BYTES]):
+                return kind
+    return None
+
+
+def _read(source: Path | bytes) -> bytes:
     if isinstance(source, Path) and source.exists() and not source.is_file():
         raise RecogndError("not a regular file")  # opening a pipe would wait for ever
     with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
-        content = file.read(16)
-        if not content:
+        start = file.read(SIGNATURE_BYTES)
+        if not start:
             raise RecogndError("the file is empty")
-        if not _is_picture(content):  # asked first, since a video may be of any size
+        if not is_picture(start):  # asked first, since a video may be of any size
             raise NotAPhoto("not a picture in a known format")
         if file.seek(0, io.SEEK_END) > MAX_BYTES:
             raise RecogndError(f"the photo is larger than {MAX_BYTES // 10**6} MB")
         file.seek(0)
-        content = file.read()
-    try:
-        return Pillow.open(io.BytesIO(content), formats=FORMATS)
-    except UnidentifiedImageError:
-        if not is_heif(content):
-            raise RecogndError("damaged: its header cannot be read") from None
-        return Pillow.open(io.BytesIO(heif_to_ppm(content, MAX_PIXELS)))
+        return file.read()
 
 
-def _is_picture(start: bytes) -> bool:
-    Pillow.init()
-    tests = (Pillow.OPEN[kind][1] for kind in FORMATS)
-    return is_heif(start) or any(accepts and accepts(start) for accepts in tests)
+def _open(content: bytes, limits: Limits) -> Pillow.Image:
+    """Read the header. `Pillow.open` would apply the process's limit on pixels, and not ours."""
+    if kind := _format_of(content):
+        with suppress(SyntaxError, IndexError, TypeError, struct.error):  # as Pillow.open does
+            return Pillow.OPEN[kind][0](io.BytesIO(content), "")
+    if is_heif(content):
+        return _open(heif_to_ppm(content, limits.pixels), limits)
+    raise RecogndError("damaged: its header cannot be read")
 
 
-def _upright_pixels(photo: Pillow.Image) -> Image:
+def _decode(content: bytes, limits: Limits) -> tuple[Pillow.Image, float]:
+    photo = _open(content, limits)
+    if photo.width * photo.height > limits.pixels:
+        raise RecogndError(f"the photo has more than {limits.pixels // 10**6} megapixels")
+    side = max(photo.size)
     # JPEG can be decoded straight to a half, a quarter or an eighth of its size.
-    reduction = max(photo.size) / WORKING_SIDE * 2
+    reduction = side / limits.side * 2
     photo.draft("RGB", (int(photo.width / reduction) + 1, int(photo.height / reduction) + 1))
+    photo.load()
     ImageOps.exif_transpose(photo, in_place=True)
     if photo.mode.startswith("I"):  # Pillow clips 16-bit grey where it should scale
-        photo = Pillow.fromarray((np.asarray(photo) >> 8).astype(np.uint8))
+        photo = photo.convert("I").point(lambda level: level / 256).convert("L")
     if photo.mode != "RGB":
         photo = photo.convert("RGB")
-    return cv2.cvtColor(np.asarray(photo), cv2.COLOR_RGB2BGR)
+    if (scale := limits.side / max(photo.size)) < 1:
+        size = max(round(photo.width * scale), 1), max(round(photo.height * scale), 1)
+        photo = photo.resize(size, Pillow.Resampling.HAMMING, reducing_gap=1)
+    return photo, side / max(photo.size)
+
+
+def _without_end_marker(content: bytes, limits: Limits) -> tuple[Pillow.Image, float] | None:
+    """Read a JPEG that stops short, if no pixel depends on what is put in place of its end."""
+    if _format_of(content) != "JPEG":
+        return None
+    content = content.removesuffix(END_OF_JPEG[:1])
+    one, other = (_decode(content + fill * 64 + END_OF_JPEG, limits) for fill in (b"\x00", b"\xb5"))
+    return one if one[0].tobytes() == other[0].tobytes() else None

@@ -5,6 +5,7 @@ import { onOverview } from "./overview.js";
 import { viewfinder } from "./viewfinder.js";
 import { visitKey, visitRow } from "./visits.js";
 import { capital, count, duration, who } from "./words.js";
+import { zones } from "./zones.js";
 
 const FEED_LENGTH = 8;
 const RATE_SAMPLES = 6;
@@ -71,6 +72,7 @@ function cameraCard(name, signal) {
   const figures = { "Frame rate": h("dd"), Delay: h("dd"), "Usable faces": h("dd"), Skipped: h("dd") };
   const removed = new AbortController();
   const lifetime = AbortSignal.any([signal, removed.signal]);
+  const areas = zones(name);
   let history = [];
 
   onOverview(({ status }) => {
@@ -81,6 +83,7 @@ function cameraCard(name, signal) {
     const rate = (camera.frames - history[0].frames) / (status.uptime - history[0].uptime);
     const flowing = ["online", "dark"].includes(camera.state);
     const skipped = Object.entries(camera.skipped).sort(([, a], [, b]) => b - a);
+    areas.show(camera);
     badge.className = `badge ${camera.state}`;
     setText(badge, capital(camera.state));
     setText(trouble, camera.problem ? capital(camera.problem) : (TROUBLE[camera.state] ?? ""));
@@ -92,7 +95,8 @@ function cameraCard(name, signal) {
 
   return h("section.card.camera", { "aria-label": `Camera ${name}` },
     h("header", null, h("h2", null, name), badge),
-    viewfinder(name, lifetime),
+    viewfinder(name, lifetime, undefined, areas.overlay),
     trouble,
-    h("dl.figures", null, Object.entries(figures).map(([term, value]) => h("div", null, h("dt", null, term), value))));
+    h("dl.figures", null, Object.entries(figures).map(([term, value]) => h("div", null, h("dt", null, term), value))),
+    areas.panel);
 }

@@ -8,12 +8,12 @@ const FRAME_MS = 125;
 const RETRY_MS = 1000;
 const MAX_WIDTH = 1280;
 
-/** `onFaces` is told the faces in each frame, or null if there is no picture. */
-export function viewfinder(camera, signal, onFaces = () => {}) {
+/** `onFaces` is told the faces in each frame, or null if there is no picture. `overlay` lies on it. */
+export function viewfinder(camera, signal, onFaces = () => {}, overlay = null) {
   const canvas = h("canvas", { role: "img", "aria-label": `Picture from ${camera}` });
   const boxes = h("div.boxes");
   const reason = h("p", null, "Connecting…");
-  const stage = h("div.stage", null, canvas, boxes);
+  const stage = h("div.stage", null, canvas, boxes, overlay);
   const element = h("div.viewfinder.blank", null, stage, h("div.no-picture", null, icon("camera"), reason));
   let onScreen = false;
   let running = false;

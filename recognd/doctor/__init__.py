@@ -50,10 +50,12 @@ def _examine(config: Path | None, settings: Settings, status: Report | None) -> 
             *cameras.examine_running(settings, status.cameras),
             *recognition.verdicts(status),
         ]
+    finder = None
     with _noting_failure("models", findings):
         stages = Stages(settings)
+        finder = stages.finder
         findings += recognition.models(stages.detector.name, list(stages.members), stages.unused)
-    return [*findings, *cameras.examine_stopped(settings)]
+    return [*findings, *cameras.examine_stopped(settings, finder)]
 
 
 def _status(settings: Settings) -> Report | None:

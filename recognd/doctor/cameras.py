@@ -5,16 +5,22 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from recognd.capture.camera import Camera, source_opener
-from recognd.capture.sources import shown
+from recognd.capture.addresses import shown
+from recognd.capture.camera import Camera
+from recognd.capture.feed import SECONDS_TO_ANSWER
+from recognd.doctor import mounting
 from recognd.doctor.findings import Finding, hint, ok, problem
+from recognd.engine.cameras import source_opener
+from recognd.engine.station import dozing_of
 from recognd.host.loader import load_plugins
 from recognd.protocol.errors import RecogndError
 from recognd.protocol.status import CameraStatus
 from recognd.settings import Settings
+from recognd.vision.finder import Finder
 from recognd.vision.quality import Flaw
 
-SECONDS_TO_FIRST_FRAME = 12.0
+SECONDS_FOR_KEY_FRAMES = 4.5
+"""Enough for two at the longest interval that cameras usually come set to."""
 MOSTLY_SKIPPED = 0.5
 
 NO_CAMERA = problem(
@@ -51,33 +57,58 @@ def examine_running(settings: Settings, cameras: Mapping[str, CameraStatus]) -> 
             yield problem(topic, fact, STATE_ADVICE.get(state) or _advice(camera.source, fact))
         if state == "online" or camera.usable or camera.skipped:
             yield faces(topic, camera.usable, camera.skipped)
+        if camera.unserved:
+            fact = f"{camera.unserved} smaller faces in view are too many to be served"
+            yield hint(topic, fact, "Narrow the view with zone, or raise smallest_face.")
+        if camera.fixtures:
+            fact = "a face in view never moves, and is taken for a picture"
+            yield hint(topic, fact, "Cover it with ignore, or it is a visitor after each restart.")
+        if name in settings.cameras:
+            yield from mounting.dozing(name, settings.cameras[name], camera.dozing, observed=True)
+    yield from mounting.turned_while_running(settings, cameras)
 
 
-def examine_stopped(settings: Settings) -> Iterator[Finding]:
+def examine_stopped(settings: Settings, finder: Finder | None) -> Iterator[Finding]:
     """Open every camera at once, as this account rather than the service's."""
     if not settings.cameras:
         yield NO_CAMERA
     plugins, opened = load_plugins(), []
     for name, options in settings.cameras.items():
+        if options.is_push:
+            yield ok(f"camera {name}", "takes stills from `recognd submit`")
+            continue
         try:
             opened.append(
                 Camera(name, options, source_opener(settings, plugins, name), lambda: None)
             )
         except RecogndError as error:
             yield problem(f"camera {name}", str(error), f"Mend [cameras.{name}] in the settings.")
-    deadline = time.monotonic() + SECONDS_TO_FIRST_FRAME
+    started = time.monotonic()
     for camera in opened:
-        while not (camera.frames or camera.problem) and time.monotonic() < deadline:
-            time.sleep(0.05)
+        _wait(camera, started)
+        frame = camera.take()
         camera.stop()
         topic, source = f"camera {camera.name}", shown(camera.options.source)
-        if camera.frames:
+        if frame:
             yield ok(topic, f"{source} gives frames")
+            if finder:
+                yield from mounting.turned(camera.name, camera.options, finder, frame.pixels)
+            yield from mounting.dozing(camera.name, camera.options, dozing_of(camera))
         else:
-            fact = camera.problem or f"no frame from {source} in {SECONDS_TO_FIRST_FRAME:.0f} s"
+            fact = camera.problem or f"no frame from {source} in {SECONDS_TO_ANSWER:.0f} s"
             yield problem(topic, fact, _advice(source, fact))
     for camera in opened:  # a thread left inside FFmpeg would abort the exit
-        camera.join(SECONDS_TO_FIRST_FRAME)
+        camera.join(SECONDS_TO_ANSWER)
+
+
+def _wait(camera: Camera, started: float) -> None:
+    """Wait for a frame, and then a little for the key frames that tell what dozing would do."""
+    while not camera.problem:
+        keys, waited = camera.key_frames, time.monotonic() - started
+        measured = keys is None or keys.interval or waited > SECONDS_FOR_KEY_FRAMES
+        if (camera.frames and measured) or waited > SECONDS_TO_ANSWER:
+            return
+        time.sleep(0.05)
 
 
 def faces(topic: str, usable: int, skipped: Mapping[str, int]) -> Finding:

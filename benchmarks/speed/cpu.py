@@ -11,7 +11,7 @@ from benchmarks.speed import peers
 from benchmarks.speed.bench import SETUPS, heading, row
 from benchmarks.speed.clips import Walk, film
 from recognd.capture.folders import people_in
-from recognd.capture.sources import VideoFile
+from recognd.capture.video import VideoFile
 from recognd.cli.output import count
 from recognd.engine.core import Engine
 from recognd.engine.replay import replay

@@ -2,11 +2,13 @@
 
 import hashlib
 from pathlib import Path
+from typing import Annotated
 
 import cv2
 import numpy as np
+from msgspec import Meta
 
-from recognd.plugin import Context, Detection, Detector, Floats, Image, hookimpl
+from recognd.plugin import Context, Detection, Detector, Floats, Image, Options, hookimpl
 from recognd_haar.cascade import FACE_WIDTH, Cascade
 from recognd_haar.landmarks import Landmarker, average_face, box_around
 
@@ -17,13 +19,21 @@ MIN_CONFIDENCE = 0.94
 MIN_CONFIDENCE_WHERE_EXPECTED = 0.75
 
 
+class HaarOptions(Options, frozen=True):
+    min_confidence: Annotated[float, Meta(ge=MIN_CONFIDENCE_WHERE_EXPECTED, le=1)] = (
+        Detector.min_confidence
+    )
+
+
 class Haar(Detector):
     name = "haar"
+    options = HaarOptions
     smallest_face = FACE_WIDTH
     best_face = 48
     searches_per_second = 4
 
     def __init__(self, context: Context) -> None:
+        self.min_confidence = context.options(HaarOptions).min_confidence
         self._cascade = Cascade()
         with np.load(MODEL) as model:
             self._landmarker = Landmarker(model)

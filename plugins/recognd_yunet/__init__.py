@@ -3,8 +3,10 @@
 import hashlib
 import math
 from collections.abc import Iterator
+from typing import Annotated
 
 import numpy as np
+from msgspec import Meta
 
 from recognd.plugin import (
     Box,
@@ -33,12 +35,13 @@ STRIDES = (8, 16, 32)
 OUTPUTS = [f"{kind}_{stride}" for kind in ("cls", "obj", "bbox", "kps") for stride in STRIDES]
 MIN_SIDE = 64
 """OpenCV computes rubbish for an input that is one cell wide at the largest stride."""
-MIN_CONFIDENCE = 0.35
+GUESS_CONFIDENCE = 0.35
 """Low, since small grey faces score little in a search, and each gets a close look after it."""
 
 
 class YuNetOptions(Options, frozen=True):
     runtime: runtimes.Runtime = "auto"
+    min_confidence: Annotated[float, Meta(ge=0.5, le=1)] = Detector.min_confidence
 
 
 class YuNet(Detector):
@@ -56,7 +59,9 @@ class YuNet(Detector):
         model = path.read_bytes()
         if hashlib.sha256(model).hexdigest() != MODEL.sha256:
             raise Unavailable(f"{path} is damaged; run `recognd models fetch`")
-        self._network = runtimes.load(model, OUTPUTS, context.options(YuNetOptions).runtime)
+        options = context.options(YuNetOptions)
+        self.min_confidence = options.min_confidence
+        self._network = runtimes.load(model, OUTPUTS, options.runtime)
 
     def detect(self, image: Image, smallest: int, largest: int) -> list[Detection]:
         height, width = image.shape[:2]
@@ -85,7 +90,7 @@ def _decode(
     """
     classes, objectness, boxes, landmarks = outputs
     squared_confidence = (classes * objectness).ravel()
-    for cell in (squared_confidence > MIN_CONFIDENCE**2).nonzero()[0].tolist():
+    for cell in (squared_confidence > GUESS_CONFIDENCE**2).nonzero()[0].tolist():
         row, column = divmod(cell, columns)
         x, y, log_width, log_height = boxes[0, cell].tolist()
         width, height = math.exp(log_width) * stride, math.exp(log_height) * stride

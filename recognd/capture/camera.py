@@ -56,12 +56,14 @@ class Camera:
         self.opener = opener
         """May be replaced at any time, and is used from the next attempt on."""
         self.problem: str | None = None
-        self.frames = self.dropped = self.dozed = self.connections = 0
+        self.frames = self.dropped = self.connections = 0
+        self.quiet_frames = self.dozed = 0
+        """Those that came while dozing was possible, and those that it left undecoded."""
         self.key_frames: KeyFrames | None = None
         self._notify, self._doze, self._source = notify, doze, shown(options.source)
         self._wanted_from = self._newest_time = -math.inf
         self._newest: Frame | None = None
-        self._connected = False
+        self._connected = self._quiet = False
         self._pulse: Pulse | None = Pulse(time.monotonic())
         self._lock = threading.Lock()
         self._stopping, self._handled = threading.Event(), threading.Event()
@@ -75,7 +77,7 @@ class Camera:
 
     def handled(self, next_wanted: float, quiet: bool) -> None:
         """Say that the frame taken last is dealt with, and from what time the next is of use."""
-        self._wanted_from = next_wanted
+        self._wanted_from, self._quiet = next_wanted, quiet
         if self._doze:
             self._doze.quiet = quiet
         self._handled.set()
@@ -176,10 +178,11 @@ class Camera:
             self.dozed = max(self.dozed - 1, 0)
         else:
             self.frames += 1
+            self.quiet_frames += self._quiet
             self.dozed += feed.asleep
         self.connections += not self._connected
         self._connected, self.problem = True, None
-        if feed.key_frames and feed.key_frames.interval:
+        if self.key_frames is None or (feed.key_frames and feed.key_frames.interval):
             self.key_frames = feed.key_frames
         if pixels is not None:
             self.dropped += self._newest is not None

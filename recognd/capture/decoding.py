@@ -2,6 +2,7 @@
 
 import time
 from fractions import Fraction
+from typing import Any, TypeAlias
 
 import av
 import cv2
@@ -12,6 +13,8 @@ from recognd.capture.feed import Pixels
 from recognd.capture.key_frames import KeyFrames
 from recognd.capture.planes import BT601, BT709, BT2020, Planes, colour_matrix, turned
 from recognd.plugin import Image
+
+Packet: TypeAlias = "av.Packet[av.VideoStream]"
 
 PLANAR = {f"yuv{kind}{layout}p" for kind in ("", "j") for layout in (411, 420, 422, 440, 444)}
 SHARES = {1: BT709, 9: BT2020, 10: BT2020}
@@ -30,7 +33,7 @@ class Decoder:
         self._reformatter = VideoReformatter()
         self.key_frames = KeyFrames()
 
-    def decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
+    def decode(self, packet: "Packet | None") -> list[av.VideoFrame]:
         """Return the frames that are now complete. None asks for all that are held back."""
         started = time.thread_time()
         try:
@@ -56,10 +59,7 @@ class Decoder:
         planar = frame
         if frame.format.name not in PLANAR:
             planar = self._reformatter.reformat(frame, format="yuv420p", threads=1)
-        luma, *chroma = (
-            np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1))
-            for plane in planar.planes
-        )
+        luma, *chroma = map(_levels, planar.planes)
         if frame.interlaced_frame:
             chroma = [plane[::2] for plane in chroma]
         return Planes([_progressive(luma, frame, size), *chroma], matrix, rotate)
@@ -72,6 +72,11 @@ class Decoder:
         return round(frame.width * max(float(shape), 1)), round(frame.height / min(float(shape), 1))
 
 
+def _levels(plane: Any) -> Image:
+    """View a plane without copying it."""
+    return np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1))
+
+
 def _progressive(image: Image, frame: av.VideoFrame, size: tuple[int, int]) -> Image:
     """Keep one field of two: they were taken at different times, and comb whatever moves."""
     if frame.interlaced_frame:
@@ -81,6 +86,6 @@ def _progressive(image: Image, frame: av.VideoFrame, size: tuple[int, int]) -> I
     return cv2.resize(image, size, interpolation=cv2.INTER_CUBIC)
 
 
-def time_of(packet: av.Packet) -> float:
+def time_of(packet: Packet) -> float:
     """Return when a packet is due, in seconds on its stream's clock."""
-    return float((packet.pts if packet.dts is None else packet.dts) * packet.time_base)
+    return float(((packet.pts or 0) if packet.dts is None else packet.dts) * packet.time_base)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import av
 
-from recognd.capture.decoding import Decoder, time_of
+from recognd.capture.decoding import Decoder, Packet, time_of
 from recognd.capture.feed import Doze
 from recognd.capture.key_frames import CHECK_GAP
 
@@ -30,7 +30,7 @@ class Shot(NamedTuple):
 class Dozer:
     def __init__(self, decoder: Decoder, doze: Doze) -> None:
         self._decoder, self._doze = decoder, doze
-        self._kept: list[av.Packet] = []
+        self._kept: list[Packet] = []
         """From a key frame to the newest packet; or nothing, if that would be too much."""
         self._kept_bytes = 0
         self._shown: av.VideoFrame | None = None
@@ -38,26 +38,26 @@ class Dozer:
         self._woke_at = -math.inf
         self._burst = math.inf
 
-    def shots(self, packets: Iterable[av.Packet]) -> Iterator[Shot]:
+    def shots(self, packets: Iterable[Packet]) -> Iterator[Shot]:
         for packet in packets:
             yield from self._doze_on(packet) if self._asleep else self._watch(packet)
         if self._asleep:
             yield from self._catch_up()
 
-    def _watch(self, packet: av.Packet) -> Iterator[Shot]:
+    def _watch(self, packet: Packet) -> Iterator[Shot]:
         if packet.is_keyframe:
             self._keep_only([])
         if (packet.is_keyframe or self._kept) and not self._keep(packet):
             self._keep_only([])
         frames = self._decoder.decode(packet)
         self._shown = frames[-1] if frames else self._shown
-        yield from map(Shot, frames or [None])
+        yield from [Shot(frame) for frame in frames] or [Shot(None)]
         rested = abs(time_of(packet) - self._woke_at) >= STAY_AWAKE
         if self._doze.quiet and rested and self._kept and self._shown:
             self._doze.changed(self._decoder.upright(self._shown))  # what key frames must match
             self._asleep = True
 
-    def _doze_on(self, packet: av.Packet) -> Iterator[Shot]:
+    def _doze_on(self, packet: Packet) -> Iterator[Shot]:
         has_room = self._keep(packet)
         is_burst = not packet.is_keyframe and packet.size > self._burst
         if not has_room or is_burst or not self._doze.quiet:
@@ -73,7 +73,7 @@ class Dozer:
         else:
             yield from self._catch_up()
 
-    def _peek(self, key: av.Packet) -> av.VideoFrame | None:
+    def _peek(self, key: Packet) -> av.VideoFrame | None:
         self._decoder.restart()
         return next(iter(self._decoder.decode(key) or self._decoder.decode(None)), None)
 
@@ -89,13 +89,13 @@ class Dozer:
                     yield Shot(frame, behind=min(max(now - frame.time, 0), MAX_KEPT_SECONDS))
         self._keep_only(kept[max(n for n, packet in enumerate(kept) if packet.is_keyframe) :])
 
-    def _keep(self, packet: av.Packet) -> bool:
+    def _keep(self, packet: Packet) -> bool:
         """Return whether there is room for more."""
         self._kept.append(packet)
         self._kept_bytes += packet.size
         return self._kept_bytes < MAX_KEPT_BYTES and self._kept_seconds() < MAX_KEPT_SECONDS
 
-    def _keep_only(self, packets: list[av.Packet]) -> None:
+    def _keep_only(self, packets: list[Packet]) -> None:
         self._kept, self._kept_bytes = packets, sum(packet.size for packet in packets)
 
     def _kept_seconds(self) -> float:

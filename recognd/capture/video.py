@@ -10,7 +10,7 @@ from typing import Any
 import av
 
 from recognd.capture.addresses import shown
-from recognd.capture.decoding import Decoder, time_of
+from recognd.capture.decoding import Decoder, Packet, time_of
 from recognd.capture.dozing import Dozer, Shot
 from recognd.capture.feed import SECONDS_TO_ANSWER, Doze, Feed, Pixels, check_access
 from recognd.protocol.errors import Unavailable
@@ -45,7 +45,9 @@ class Video(Feed):
         self._doze = doze
         self._start = float((self._stream.start_time or 0) * self._stream.time_base)
         self._newest_packet = self._start
-        self._read_on()
+        self._frame: av.VideoFrame | None = None
+        self._shown_at = -math.inf
+        self._shots = self._decode()
 
     def grab(self) -> bool:
         shot = next(self._shots, None)
@@ -69,20 +71,15 @@ class Video(Feed):
             self._container.close()
         super().close()
 
-    def _read_on(self) -> None:
-        self._frame: av.VideoFrame | None = None
-        self._shown_at = -math.inf
-        self._shots = self._decode()
-
     def _decode(self) -> Generator[Shot, None, None]:
         if self._doze:
             yield from Dozer(self._decoder, self._doze).shots(self._packets())
         else:
             for packet in self._packets():
-                yield from map(Shot, self._decoder.decode(packet) or [None])
+                yield from [Shot(frame) for frame in self._decoder.decode(packet)] or [Shot(None)]
         yield from map(Shot, self._decoder.decode(None))
 
-    def _packets(self) -> Iterator[av.Packet]:
+    def _packets(self) -> Iterator[Packet]:
         with suppress(av.FFmpegError):  # a broken connection or a torn file ends like a whole one
             for packet in self._container.demux(self._stream):
                 if not packet.size:
@@ -125,4 +122,4 @@ class VideoFile(Video):
             self._container.seek(stamp, stream=self._stream)
             self._shots.close()
             self._decoder.restart()
-            self._read_on()
+            self._shown_at, self._shots = -math.inf, self._decode()

@@ -182,8 +182,11 @@ class Snapshots(Feed):
 
 class _Verifying(HTTPAdapter):
     def __init__(self, trust: Trust) -> None:
-        self._checks = {"ssl_context": trust.context, "assert_fingerprint": trust.fingerprint}
+        self._checks: dict[str, Any] = {
+            "ssl_context": trust.context,
+            "assert_fingerprint": trust.fingerprint,
+        }
         super().__init__()
 
     def init_poolmanager(self, *arguments: Any, **options: Any) -> None:
-        super().init_poolmanager(*arguments, **options, **self._checks)
+        super().init_poolmanager(*arguments, **(options | self._checks))

@@ -8,6 +8,7 @@ import io
 import os
 import pkgutil
 import sys
+import warnings
 from pathlib import Path
 
 import click
@@ -41,6 +42,7 @@ for _module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
 def main() -> None:
     prepare_native_libraries()
     set_up_logging()
+    warnings.filterwarnings("ignore", module=r"PIL\.")  # about odd metadata
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name must never stop the output
     try:

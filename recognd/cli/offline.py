@@ -5,21 +5,20 @@ import time
 
 import msgspec
 
-from recognd.capture.camera import Camera, source_opener
+from recognd.capture.camera import Camera
+from recognd.capture.feed import SECONDS_TO_ANSWER, Pixels
 from recognd.capture.pictures import frame_picture
 from recognd.cli.output import Progress
 from recognd.client import Control
+from recognd.engine.cameras import source_opener
 from recognd.engine.core import Engine
 from recognd.engine.handlers import route_of
 from recognd.host.loader import load_plugins
-from recognd.plugin import Image
 from recognd.protocol.cameras import Snapshot, Still
 from recognd.protocol.catalogue import decode_request
 from recognd.protocol.errors import RecogndError
 from recognd.protocol.requests import Picture
 from recognd.settings import Settings
-
-SECONDS_TO_FIRST_FRAME = 15.0
 
 
 class OfflineControl(Control):
@@ -28,14 +27,14 @@ class OfflineControl(Control):
         self._settings = settings
         self.engine = Engine(settings, Progress("rebuilding templates"))
         self._cameras: dict[str, Camera] = {}
-        self._frames: dict[str, Image] = {}
+        self._frames: dict[str, Pixels] = {}
         self._news = threading.Event()
 
     def close(self) -> None:
         self.engine.gallery.close()
         for camera in self._cameras.values():
             camera.stop()
-            camera.join(SECONDS_TO_FIRST_FRAME)
+            camera.join(SECONDS_TO_ANSWER)
 
     def _exchange(self, message: bytes, timeout: float | None) -> bytes:
         request = decode_request(message)
@@ -45,12 +44,12 @@ class OfflineControl(Control):
             )
         return msgspec.msgpack.encode(route_of(request).answer(self.engine, request))
 
-    def _frame(self, name: str) -> Image:
+    def _frame(self, name: str) -> Pixels:
         if name not in self._cameras:
             opener = source_opener(self._settings, load_plugins(), name)
             self._cameras[name] = Camera(name, self._settings.cameras[name], opener, self._news.set)
         camera, started = self._cameras[name], time.monotonic()
-        self._news.wait(SECONDS_TO_FIRST_FRAME)
+        self._news.wait(SECONDS_TO_ANSWER)
         if (frame := camera.take()) is None and camera.outage(time.monotonic()):
             self._frames.pop(name, None)
         if frame:

@@ -13,7 +13,7 @@ import zmq
 from recognd.client.discovery import find_runtime_dir
 from recognd.protocol import cameras, faces, people, status, visits, wire
 from recognd.protocol.errors import Code, NotRunning, RecogndError
-from recognd.protocol.requests import Picture, R, Request
+from recognd.protocol.requests import MAX_PICTURES, Picture, R, Request
 
 Reply: TypeAlias = dict[str, Any]
 File: TypeAlias = str | os.PathLike[str] | bytes
@@ -85,12 +85,33 @@ class Control:
 
     def identify(self, file: File) -> list[Reply]:
         """Return the faces in a photo, the largest first, with boxes in the photo's pixels."""
-        from recognd.capture.photos import load_photo
-        from recognd.capture.pictures import as_picture
+        from recognd.capture.photos import IN_DETAIL, PHOTO
+        from recognd.capture.pictures import photo_picture
 
-        image, scale = load_photo(_source(file))
-        found = self._send(faces.Identify(Picture(**as_picture(image))))["faces"]
+        for limits in (PHOTO, IN_DETAIL):  # the second is slower, and seldom needed
+            picture, scale = photo_picture(_source(file), limits)
+            found = self._send(faces.Identify(Picture(**picture)))["faces"]
+            if scale == 1 or all(face["skipped"] != "too small" for face in found):
+                break
         return [face | {"box": [round(value * scale) for value in face["box"]]} for face in found]
+
+    def submit(self, camera: str, *files: File) -> list[Reply]:
+        """Hand stills of one moment to a push camera, and return a visit for each person."""
+        from recognd.capture.photos import STILL
+        from recognd.capture.pictures import photo_picture
+
+        if not 0 < len(files) <= MAX_PICTURES:
+            raise RecogndError(f"submit from 1 to {MAX_PICTURES} stills", Code.BAD_REQUEST)
+        pictures = []
+        for number, file in enumerate(map(_source, files), 1):
+            try:
+                pictures.append(Picture(**photo_picture(file, STILL)[0]))
+            except RecogndError as error:
+                which = file if isinstance(file, Path) else f"still {number}"
+                raise RecogndError(f"{which}: {error}", error.code) from None
+            if sum(len(picture.bgr) for picture in pictures) > wire.MAX_MESSAGE_BYTES:
+                raise RecogndError(f"at most {number - 1} stills of this size fit in one request")
+        return list(self._send(cameras.Submit(camera, pictures))["visits"])
 
     def snapshot(self, camera: str) -> Reply:
         """Return a camera's latest frame, as a picture for `enroll_pictures`."""

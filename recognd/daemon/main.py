@@ -67,7 +67,9 @@ def _run_alone(
 ) -> None:
     mailbox, worker = Mailbox(), Worker()
     live = Live(settings.device, config, mailbox, lambda event: publisher.publish(event))
-    engine = Engine(settings, _rebuilding, live, pause=partial(worker.run_next, Needs.GALLERY))
+    engine = Engine(
+        settings, _rebuilding, live, pause=partial(worker.run_next, Needs.GALLERY, Needs.STILLS)
+    )
     stand_in = _start_loading(engine, worker)
     with ExitStack() as stack:
         publisher = stack.enter_context(closing(Publisher(settings, endpoint)))

@@ -5,9 +5,9 @@ from contextlib import closing
 
 import zmq
 
-from recognd.capture.camera import source_opener
 from recognd.daemon.folders import check_folders
 from recognd.daemon.network import endpoint_of, listening
+from recognd.engine.cameras import source_opener
 from recognd.gallery.store import Gallery
 from recognd.protocol.person import Person
 from recognd.recognition.stages import Stages

@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 
 MAX_WAITING = 16
 """Of each kind of need, so that a queue of enrolments cannot shut out a `forget`."""
+MAX_WAITING_STILLS = 4
 IDLE_AFTER = 2.0
 
 
@@ -28,19 +29,22 @@ class Worker:
 
     def submit(self, needs: Needs, job: Callable[[], object]) -> Future[object]:
         future: Future[object] = Future()
+        limit, refusal = MAX_WAITING, "the daemon is busy; try again"
+        if needs is Needs.STILLS:
+            limit, refusal = MAX_WAITING_STILLS, "the daemon is busy: stills are coming too fast"
         with self._news:
-            if sum(waiting is needs for waiting, *_ in self._jobs) >= MAX_WAITING:
-                future.set_exception(RecogndError("the daemon is busy; try again", Code.BUSY))
+            if sum(waiting is needs for waiting, *_ in self._jobs) >= limit:
+                future.set_exception(RecogndError(refusal, Code.BUSY))
             else:
                 self._jobs.append((needs, job, future))
                 self._news.notify()
         return future
 
-    def run_next(self, only: Needs | None = None, patience: float = 0) -> bool:
+    def run_next(self, *only: Needs, patience: float = 0) -> bool:
         """Run the oldest job, if there is one. A long job calls this to let short ones pass."""
         with self._news:
             self._news.wait_for(lambda: self._jobs, patience)
-            entry = next((entry for entry in self._jobs if only in (None, entry[0])), None)
+            entry = next((entry for entry in self._jobs if not only or entry[0] in only), None)
             if entry is None:
                 return False
             self._jobs.remove(entry)

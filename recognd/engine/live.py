@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from recognd.capture.camera import Camera, require_camera, source_opener
+from recognd.capture.camera import Camera
+from recognd.engine.cameras import doze_of, pipeline_of, require_camera, source_opener
 from recognd.engine.envelope import Envelope, unix_time
 from recognd.engine.recogniser import Recogniser, Undecided
-from recognd.engine.station import Station
+from recognd.engine.station import LiveStation, PushStation, Station
 from recognd.engine.visitors import Visitors
 from recognd.protocol.events import Action, CameraChange, Event, GalleryChange, Heartbeat, Presence
 from recognd.protocol.person import Person
-from recognd.recognition.pipeline import Pipeline
 from recognd.recognition.visit import Visit
 from recognd.system.mailbox import Mailbox
 
@@ -51,38 +51,42 @@ class Live:
 
     def step(self) -> None:
         for station in self.stations.values():
-            self._publish(station.step())
+            self.publish(station.step())
 
     def adopt(self, recogniser: Recogniser) -> None:
         """Change to new settings. Cameras whose own settings are the same stay connected."""
         stages, matcher = recogniser.stages, recogniser.matcher
         cameras = stages.settings.cameras
+        old_cameras = self._cameras
         for name, station in list(self.stations.items()):
             if _camera_setup(self.recogniser, name) == _camera_setup(recogniser, name):
-                self._publish(station.pipeline.adopt(stages, matcher, time.monotonic()))
+                self.publish(station.pipeline.adopt(stages, matcher, time.monotonic()))
             else:
-                self._publish(self.stations.pop(name).stop())
+                self.publish(self.stations.pop(name).stop())
         self.recogniser = recogniser
         for name, options in cameras.items():
+            opener = source_opener(stages.settings, stages.plugins, name)
             if name not in self.stations:
-                opener = source_opener(stages.settings, stages.plugins, name)
-                camera = Camera(name, options, opener, self._wake)
-                pipeline = Pipeline(
-                    name, stages, matcher, options.smallest_face, on_departure=self._departed
-                )
-                self.stations[name] = Station(camera, pipeline)
+                pipeline = pipeline_of(name, options, stages, matcher, self._departed)
+                if options.is_push:
+                    self.stations[name] = PushStation(options, pipeline)
+                    continue
+                new = Camera(name, options, opener, self._wake, doze_of(options), old_cameras)
+                self.stations[name] = LiveStation(new, pipeline)
+            elif camera := self.stations[name].camera:
+                camera.opener = opener  # its plugin may have been mended
         if not isinstance(matcher, Undecided):
             self._log_setup()
 
     def gallery_changed(self, action: Action, person: Person) -> None:
         now = time.monotonic()
         for station in self.stations.values():
-            self._publish(station.pipeline.reconsider(now))
+            self.publish(station.pipeline.reconsider(now))
         if action == "forgotten":
             self.visitors.forget(person)
         elif action == "renamed":
             self.visitors.rename(person)
-        self._publish([GalleryChange(time=now, action=action, person=person.id)])
+        self.publish([GalleryChange(time=now, action=action, person=person.id)])
 
     def who_is_present(self) -> list[Presence]:
         return [Presence(**vars(v.sighting()), since=unix_time(v.started)) for v in self.present]
@@ -91,20 +95,24 @@ class Live:
         now = time.monotonic()
         self.visitors.expire(now)
         cameras = {name: station.state for name, station in self.stations.items()}
-        self._publish([Heartbeat(time=now, present=self.who_is_present(), cameras=cameras)])
+        self.publish([Heartbeat(time=now, present=self.who_is_present(), cameras=cameras)])
 
     def stop(self) -> None:
         for station in self.stations.values():
-            self._publish(station.stop())
+            self.publish(station.stop())
         deadline = time.monotonic() + 0.3
-        for station in self.stations.values():
-            station.camera.join(max(deadline - time.monotonic(), 0))
+        for camera in self._cameras:
+            camera.join(max(deadline - time.monotonic(), 0))
+
+    @property
+    def _cameras(self) -> list[Camera]:
+        return [station.camera for station in self.stations.values() if station.camera]
 
     def _departed(self, visit: Visit) -> None:
         self.verdicts[str(visit.match.verdict)] += 1
         self.visitors.remember(visit)
 
-    def _publish(self, events: Iterable[Event]) -> None:
+    def publish(self, events: Iterable[Event]) -> None:
         for event in events:
             if isinstance(event, CameraChange):
                 log.info("camera %s is %s", event.camera, event.state)

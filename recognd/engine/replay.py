@@ -4,39 +4,51 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 
-from recognd.capture.sources import VideoFile
+from recognd.capture.feed import Doze, Feed
+from recognd.capture.video import VideoFile
+from recognd.engine.cameras import doze_of, pipeline_of, require_camera
 from recognd.engine.envelope import Envelope
 from recognd.gallery.templates import Progress, read_matcher
 from recognd.protocol.errors import RecogndError
 from recognd.protocol.events import CameraState, Event
 from recognd.recognition.pipeline import Pipeline
 from recognd.recognition.stages import Stages
-from recognd.settings import Settings
+from recognd.settings import Camera, Settings
 
 
 def replay_file(
-    settings: Settings, path: Path, progress: Callable[[str], Progress]
+    settings: Settings, path: Path, progress: Callable[[str], Progress], camera: str | None = None
 ) -> Iterator[Event]:
     """Yield what the daemon would publish. It needs no lock, and leaves the gallery as it is."""
-    with closing(VideoFile(path)) as video:
+    if camera is not None:
+        require_camera(camera, settings.cameras)
+    options = settings.cameras[camera] if camera else Camera(source=str(path))
+    doze = doze_of(options)
+    with closing(VideoFile(path, options.decoder_threads, options.rotate, doze)) as video:
         stages, envelope = Stages(settings), Envelope(settings.device)
-        pipeline = Pipeline(
-            "replay", stages, read_matcher(stages, progress("rebuilding templates"))
-        )
-        played, length = progress("seconds replayed"), round(video.frames * video.interval)
-        for event in replay(video, pipeline, lambda: played(int(video.time), length)):
+        matcher = read_matcher(stages, progress("rebuilding templates"))
+        pipeline = pipeline_of(camera or "replay", options, stages, matcher)
+        played, length = progress("seconds replayed"), round(video.seconds)
+        for event in replay(video, pipeline, lambda: played(int(video.time), length), doze):
             played(length, length)  # clears the bar, for the event to be printed
             yield envelope.wrap(event, event.time)
 
 
 def replay(
-    video: VideoFile, pipeline: Pipeline, on_frame: Callable[[], None] = lambda: None
+    video: Feed,
+    pipeline: Pipeline,
+    on_frame: Callable[[], None] = lambda: None,
+    doze: Doze | None = None,
 ) -> Iterator[Event]:
-    """Yield the events, with times in seconds into the video."""
+    """Yield the events, with times in seconds into the video. `doze` is the video's own."""
+    decoded = False
     while video.grab():
         if video.time >= pipeline.next_look and (frame := video.retrieve()) is not None:
+            decoded = True
             yield from pipeline.process(frame, video.time)
+            if doze:
+                doze.quiet = pipeline.is_quiet
         on_frame()
-    if pipeline.state is None:
+    if not decoded:
         raise RecogndError("the video has no frames that can be decoded")
     yield from pipeline.interrupt(CameraState.OFFLINE, video.time)

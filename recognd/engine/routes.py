@@ -16,6 +16,8 @@ class Needs(Enum):
     """Only `engine.live`: it runs on that thread, between frames."""
     GALLERY = auto()
     """It runs on the engine's thread, even between two photos of a rebuild."""
+    STILLS = auto()
+    """As GALLERY, but few may wait: old stills would pass for someone at the door."""
     MODELS = auto()
     """It runs on the engine's thread, once the templates are whole."""
 

@@ -119,7 +119,7 @@ class GuardedDetector(Detector):
     def __init__(self, factory: type[Detector], context: Context) -> None:
         self.guard = Guard(f"detector {factory.name}")
         self.plugin = self.guard.load(lambda: factory(context))
-        for fact in ("name", "smallest_face", "best_face", "searches_per_second"):
+        for fact in ("name", "smallest_face", "best_face", "searches_per_second", "min_confidence"):
             value = getattr(self.plugin, fact)
             if fact != "name" and not (isinstance(value, int | float) and 0 < value <= 1000):
                 raise PluginFault(f"{fact} must be a number above 0 and up to 1000, not {value!r}")

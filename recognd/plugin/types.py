@@ -81,6 +81,8 @@ class Detection:
     box: Box
     landmarks: Floats
     confidence: float = 1.0
+    doubtful: bool = False
+    """Set by the host: the confidence is below the detector's `min_confidence`."""
 
 
 class Download(NamedTuple):
@@ -179,6 +181,8 @@ class Detector(Component):
     """The width from which its landmarks get no better."""
     searches_per_second: ClassVar[float] = 3
     """How often the host may search a whole frame while things move in it."""
+    min_confidence: float = 0.85
+    """Below this, a detection is "not clearly a face". An instance may set it from its options."""
 
     def __init__(self, context: Context) -> None:
         """Load the model, or raise `Unavailable` with the reason."""

@@ -1,11 +1,12 @@
 """Looking through a camera."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from recognd.protocol.events import Sighting
-from recognd.protocol.requests import Jpeg, Label, Picture, Request, Side
+from recognd.protocol.requests import MAX_PICTURES, Jpeg, Label, Picture, Request, Side
 
 
 class Still(Struct):
@@ -23,6 +24,17 @@ class View(Jpeg):
     width: int
     height: int
     faces: list[FaceInView]
+
+
+class Arrivals(Struct):
+    visits: list[FaceInView]
+
+
+class Submit(Request[Arrivals]):
+    """Stills of one moment, for a push camera."""
+
+    camera: Label
+    pictures: Annotated[list[Picture], Meta(min_length=1, max_length=MAX_PICTURES)]
 
 
 class Snapshot(Request[Still]):

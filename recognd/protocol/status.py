@@ -6,18 +6,39 @@ from recognd.protocol.events import CameraState, Presence
 from recognd.protocol.requests import Request
 
 
-class CameraStatus(Struct):
+class Dozing(Struct):
+    """What dozing brings at a camera, or would."""
+
+    on: bool
+    key_interval: float
+    """Seconds between key frames, and so the most by which dozing delays a name."""
+    cost: float | None
+    """The part of the decoding time that is left while dozing, if it could be measured."""
+    quiet: float
+    """The part of the frames that came with nobody in view and nothing moving."""
+    dozed: int
+    """Frames that were never decoded."""
+
+
+class CameraStatus(Struct, kw_only=True):
     state: CameraState
     source: str
-    problem: str | None
-    connections: int
+    problem: str | None = None
+    connections: int = 0
     frames: int
     processed: int
-    dropped: int
+    dropped: int = 0
     seconds: float
     lag: float
     usable: int
     skipped: dict[str, int]
+    unserved: int
+    """Faces in view beyond the largest ones, for which there is no room."""
+    fixtures: int
+    """Faces in view that never move, and are taken for pictures."""
+    zone: list[list[float]] | None
+    ignore: list[list[list[float]]]
+    dozing: Dozing | None = None
 
 
 class PluginHealth(Struct):

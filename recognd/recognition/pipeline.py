@@ -5,19 +5,22 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from recognd.plugin import Image
 from recognd.protocol.errors import PluginFault
 from recognd.protocol.events import CameraChange, CameraState, Departure, Event, Identity
 from recognd.recognition.evidence import Sample
 from recognd.recognition.matcher import Matcher
 from recognd.recognition.stages import Stages
+from recognd.recognition.stills import Moment
 from recognd.recognition.visit import Visit
 from recognd.vision.alignment import Face, align
+from recognd.vision.geometry import Frame
 from recognd.vision.portrait import Portrait
-from recognd.vision.quality import MIN_CONFIDENCE, flaw, merit
+from recognd.vision.quality import flaw, merit
 from recognd.vision.scene import Scene
 from recognd.vision.search import Search
-from recognd.vision.tracking import PATIENCE, Track, Tracker
+from recognd.vision.strobe import PAIR_GAP
+from recognd.vision.tracking import Track, Tracker
+from recognd.vision.zone import EVERYWHERE, Zone
 
 
 @dataclass(frozen=True)
@@ -27,12 +30,20 @@ class Pace:
     look: float = 0.085
     sweep: float = 3.0
     recheck: float = 3.0
+    hurry: float = 0.025
+    """While a name is at stake. Frames closer than this are all but the same picture."""
 
 
-EVERY_FRAME = Pace(0, 0, 0)
+EVERY_FRAME = Pace(0, 0, 0, 0)
+QUIET_AFTER = 0.5
+"""Seconds without motion: long enough for a few searches of whatever moved."""
 
 
 class Pipeline:
+    _scene: Scene
+    _search: Search
+    _tracker: Tracker
+
     def __init__(
         self,
         camera: str,
@@ -41,16 +52,21 @@ class Pipeline:
         smallest_face: float = 40,
         pace: Pace | None = None,
         on_departure: Callable[[Visit], None] = lambda visit: None,
+        zone: Zone = EVERYWHERE,
     ) -> None:
         self.camera = camera
         self.state: CameraState | None = None
         self.next_look = -math.inf
         """Frames before this time cannot change a verdict, and need not even be converted."""
         self.skipped: Counter[str] = Counter()
-        self.usable = 0
+        self.usable = self.unserved = 0
+        self.was_unlit = False
+        """Whether the latest frame was passed over, because a strobe had left it dark."""
+        self.is_quiet = False
+        """Whether nobody is in view and nothing moves, so that the camera may doze."""
         self._stages, self._matcher = stages, matcher
         self._smallest_face, self._pace = smallest_face, pace or Pace()
-        self._on_departure = on_departure
+        self._on_departure, self._zone = on_departure, zone
         self._visits: dict[Track, Visit] = {}
         self._start_over()
 
@@ -62,9 +78,17 @@ class Pipeline:
     def visits_in_view(self) -> list[Visit]:
         return [visit for track, visit in self._visits.items() if track.visible]
 
-    def process(self, frame: Image, time: float) -> list[Event]:
-        self.next_look = time + self._pace.look
+    @property
+    def fixtures(self) -> int:
+        return sum(track.fixed for track in self._tracker.tracks)
+
+    def process(self, frame: Frame, time: float) -> list[Event]:
         state = self._scene.observe(frame, time)
+        self.next_look = time if self._scene.strobe.wants_next else time + self._pace.look
+        self.was_unlit = state is None
+        if state is None:
+            self._unlit_at, self.is_quiet = time, False
+            return []
         events = self._enter(state, time)
         if state is CameraState.STALLED:
             return events + self._end_all(time)
@@ -73,15 +97,32 @@ class Pipeline:
         try:
             self._tracker.update(frame, time, self._scene, wanted)
         except PluginFault:  # the guard has logged it; nobody is seen, and visits run out
-            for track in self._tracker.tracks:
-                track.lose()
-        for track in [track for track in self._visits if time - track.seen_at > PATIENCE]:
+            self._tracker.go_blind(time)
+        visitors, self.unserved = self._tracker.visitors, self._tracker.unserved
+        for track in [track for track in self._visits if track not in visitors]:
             events += self._end(track, time)
-        for track in self._tracker.tracks:
+        for track in visitors:
             if track.visible:
                 events += self._recognise(track, frame, time)
         if any(visit.is_urgent for visit in self.visits_in_view):
-            self.next_look = time
+            self.next_look = min(self.next_look, time + self._pace.hurry)
+        # Every key frame of a strobing camera might be an unlit one.
+        strobing = time - self._unlit_at < 2 * PAIR_GAP
+        self.is_quiet = not (visitors or strobing) and time - self._search.moved_at >= QUIET_AFTER
+        return events
+
+    def admit(self, moment: Moment | None, time: float) -> list[Event]:
+        """In place of frames: end the open visits, and announce those of some stills."""
+        events = self._enter(CameraState.ONLINE, time) + self._end_all(time)
+        if moment is None:
+            return events
+        self.usable, self.unserved = self.usable + moment.usable, moment.unserved
+        self.skipped.update(map(str, moment.flaws))
+        for visit in moment.visits:
+            self._visits[Track(visit.box, time, visible=True)] = visit
+            if not visit.judge(self._matcher):
+                visit.conclude()
+            events.append(_identity(visit, time))
         return events
 
     def interrupt(self, state: CameraState, time: float) -> list[Event]:
@@ -108,20 +149,22 @@ class Pipeline:
         return events
 
     def _start_over(self) -> None:
-        self.next_look = -math.inf
-        self._scene = Scene(self._smallest_face)
+        self.next_look = self._unlit_at = -math.inf
+        self.unserved, self.is_quiet = 0, False
+        self._scene = Scene(self._smallest_face, self._zone)
         busy_gap = 1 / self._stages.detector.searches_per_second
-        search = Search(self._smallest_face, busy_gap, self._pace.sweep)
-        self._tracker = Tracker(self._stages.finder, search, coast=self._pace.look > 0)
+        self._search = Search(self._smallest_face, busy_gap, self._pace.sweep)
+        self._tracker = Tracker(self._stages.finder, self._search, coast=self._pace.look > 0)
 
-    def _recognise(self, track: Track, frame: Image, time: float) -> list[Event]:
+    def _recognise(self, track: Track, frame: Frame, time: float) -> list[Event]:
         if track not in self._visits:
             self._visits[track] = Visit(self.camera, time, track.box)
         visit, events = self._visits[track], []
+        visit.sparse = self._tracker.is_sparse
         face = self._examine(visit, track, frame, time)
         sample = self._sample_if_wanted(visit, frame, face, time) if face else None
         changed = sample is not None and visit.add(sample, self._matcher)
-        if visit.continuity.is_broken(time):
+        if visit.continuity.is_broken(time) or self._was_replaced(visit):
             events += self._end(track, time)
             visit, changed = self._succeed(visit, track, time), True
         visit.follow(time, track.box)
@@ -132,7 +175,14 @@ class Pipeline:
             events.append(_identity(visit, time))
         return events
 
-    def _examine(self, visit: Visit, track: Track, frame: Image, time: float) -> Face | None:
+    def _was_replaced(self, visit: Visit) -> bool:
+        """Where frames are far apart, a second opinion on a misfit would come too late."""
+        if not (visit.sparse and visit.continuity.misfits):
+            return False
+        person = self._matcher.match(visit.continuity.misfits[-1].vectors).person
+        return person is None or person != visit.match.person
+
+    def _examine(self, visit: Visit, track: Track, frame: Frame, time: float) -> Face | None:
         """Return the track's face if the detector has found it, and it is usable."""
         if track.broken:
             visit.continuity.doubt(time)
@@ -140,7 +190,7 @@ class Pipeline:
             return None
         face = align(frame, track.detection)
         visit.examined_at, visit.flaw = time, flaw(face)
-        visit.sightings += track.detection.confidence >= MIN_CONFIDENCE
+        visit.sightings += not track.detection.doubtful
         if visit.flaw:
             self.skipped[str(visit.flaw)] += 1
             return None
@@ -149,7 +199,7 @@ class Pipeline:
         return face
 
     def _sample_if_wanted(
-        self, visit: Visit, frame: Image, face: Face, time: float
+        self, visit: Visit, frame: Frame, face: Face, time: float
     ) -> Sample | None:
         worth = merit(face)
         if not visit.wants_sample(time, self._pace.recheck, worth):
@@ -167,6 +217,7 @@ class Pipeline:
         """Start a visit for whoever has taken over a track, with the faces that gave them away."""
         misfits = old.continuity.misfits
         visit = Visit(self.camera, misfits[0].time if misfits else time, track.box)
+        visit.sparse, visit.sightings = old.sparse, int(old.sparse)
         for sample in misfits:
             visit.add(sample, self._matcher)
         self._visits[track] = visit

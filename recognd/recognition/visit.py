@@ -30,6 +30,8 @@ class Visit:
         self.started = self.seen_at = time
         self.box = box
         self.sightings = 0
+        self.sparse = False
+        """Whether it is seen in stills, or in frames so far apart that one may be all there is."""
         self.flaw: Flaw | None = None
         """Why the latest face was skipped."""
         self.announced: Match | None = None
@@ -51,7 +53,8 @@ class Visit:
 
     @property
     def is_public(self) -> bool:
-        return self.sightings >= MIN_SIGHTINGS or bool(self.announced) or len(self.evidence) > 1
+        enough = 1 if self.sparse else MIN_SIGHTINGS
+        return self.sightings >= enough or bool(self.announced) or len(self.evidence) > 1
 
     @property
     def is_urgent(self) -> bool:
@@ -113,7 +116,13 @@ class Visit:
         return is_news
 
     def conclude(self) -> None:
-        """Give a visit that ends early the verdict that it was heading for, but never a name."""
+        """Give a visit that ends early the verdict that it was heading for.
+
+        A glimpse in video earns no name. A still does, at the same threshold as any photo.
+        """
+        if self.sparse:
+            self.announced = self._leaning
+            return
         verdict = Verdict.UNSURE if self._leaning.person else self._leaning.verdict
         self.announced = Match(verdict, self._leaning.score)
 
@@ -127,7 +136,8 @@ class Visit:
 
     def _is_ripe(self, match: Match, threshold: float) -> bool:
         if match.verdict is Verdict.KNOWN:
-            return len(self.evidence) >= SAMPLES_TO_NAME - (match.score >= threshold + CLEAR_MARGIN)
+            is_clear = match.score >= threshold + CLEAR_MARGIN
+            return len(self.evidence) >= SAMPLES_TO_NAME - is_clear - self.sparse
         # Someone still walking up may yet turn out to be known.
         seen_well = match.verdict is Verdict.STRANGER and not self.evidence.is_improving
         return self.evidence.span >= (STRANGER_AFTER if seen_well else UNSURE_AFTER) - 1e-3

@@ -1,8 +1,9 @@
 """The settings: every key, its default and its range. config/recognd.toml explains them."""
 
 import socket
+from itertools import combinations
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeAlias
 
 from msgspec import Meta, Struct, field
 
@@ -10,6 +11,9 @@ from recognd.protocol.errors import RecogndError
 
 Port = Annotated[int, Meta(ge=1, le=65535)]
 Text = Annotated[str, Meta(min_length=1, pattern=r"^[^\x00-\x1f]*\Z")]
+Polygon: TypeAlias = list[list[float]]
+
+MAX_CORNERS = MAX_IGNORED = 100
 
 
 class BadSetting(RecogndError, ValueError):
@@ -56,7 +60,38 @@ class Camera(Login, frozen=True, kw_only=True):
     smallest_face: Annotated[int, Meta(ge=32, le=2000)] = 40
     width: Annotated[int, Meta(ge=64, le=8192)] = 640
     height: Annotated[int, Meta(ge=64, le=8192)] = 480
+    frame_rate: Annotated[float, Meta(ge=1, le=120)] = 30
     decoder_threads: Annotated[int, Meta(ge=1, le=16)] = 1
+    interval: Annotated[float, Meta(ge=0.05, le=60)] = 0.5
+    rotate: int = 0
+    zone: Polygon | None = None
+    ignore: Annotated[list[Polygon], Meta(max_length=MAX_IGNORED)] = field(default_factory=list)
+    ca_file: Path | None = None
+    doze: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.rotate not in (0, 90, 180, 270):
+            raise BadSetting("rotate", "give 0, 90, 180 or 270 degrees clockwise")
+        if self.zone is not None:
+            _check_polygon("zone", self.zone)
+        for polygon in self.ignore:
+            _check_polygon("ignore", polygon)
+
+    @property
+    def is_push(self) -> bool:
+        return self.source == "push"
+
+
+def _check_polygon(key: str, corners: Polygon) -> None:
+    if not 3 <= len(corners) <= MAX_CORNERS:
+        raise BadSetting(key, f"a polygon needs at least 3 points, and at most {MAX_CORNERS}")
+    if not all(len(corner) == 2 and all(0 <= value <= 1 for value in corner) for corner in corners):
+        raise BadSetting(key, "each point is [x, y], in fractions of the picture from 0 to 1")
+    (x0, y0), *others = corners
+    spokes = [(x - x0, y - y0) for x, y in others]
+    if all(abs(a * d - b * c) < 1e-9 for (a, b), (c, d) in combinations(spokes, 2)):
+        raise BadSetting(key, "a polygon's points cannot all lie on one line")
 
 
 class Network(Table, frozen=True):

@@ -20,7 +20,8 @@ from recognd.settings.mistakes import explain_syntax, flatten, in_plain_words, l
 MAX_BYTES = 1_000_000
 TABLE_NAME = re.compile(r"\w[\w .-]{0,63}")
 SCHEME = re.compile(r"[A-Za-z][\w+.-]*:")
-LOGIN_WITHOUT_SCHEME = re.compile(r"(?![A-Za-z][\w+.-]*://|/\w)[^:]*:.*@")
+OPENCV_FILE = re.compile(r"opencv:(?!\d+$)([^:!]+)")
+LOGIN_WITHOUT_SCHEME = re.compile(r"(?![A-Za-z][\w+.-]*://|/\w|opencv:)[^:]*:.*@")
 
 T = TypeVar("T")
 
@@ -146,7 +147,9 @@ def _camera(table: dict[str, Any], folder: Path, where: str) -> Camera:
             )
         if source.isdecimal():
             source = int(source)
-        elif source and not SCHEME.match(source):
+        elif file := OPENCV_FILE.fullmatch(source):
+            source = f"opencv:{_resolved(file[1], folder)}"
+        elif source not in ("", "push") and not SCHEME.match(source):
             source = str(_resolved(source, folder))
         table = table | {"source": source}
     return convert(table, Camera, folder, where)

@@ -8,6 +8,7 @@ depend on them.
 """
 
 import math
+from dataclasses import replace
 from itertools import product
 
 import cv2
@@ -16,9 +17,11 @@ import numpy as np
 from recognd.plugin import Box, Detection, Detector, Image
 from recognd.vision.alignment import Face, align
 from recognd.vision.geometry import Frame, square_around, warp, whole, window
+from recognd.vision.zone import Zone
 
-MIN_CONFIDENCE = 0.6
-"""What a close look must reach. A search passes on whatever the detector offers."""
+FOLLOWED_CONFIDENCE = 0.6 / 0.85
+"""The part of the detector's `min_confidence` that a close look must reach, so that a face which
+turns away is still followed. A search passes on whatever the detector offers."""
 WINDOW = 2.0
 """The side of a close look, in face widths."""
 TIGHT_WINDOW = 1.75
@@ -33,6 +36,8 @@ FACES_ACROSS_PHOTO = 32
 """A face narrower than this part of a photo's long side belongs to its background."""
 FACES_ACROSS_GROUP = 100
 """The same, in a photo that has no foreground: a row of fifty people, shoulder to shoulder."""
+CLOSER = 1.4
+"""How much closer to search again, where a face near the smallest size may have been missed."""
 TILTS = (20, -20)
 """Degrees by which a photo is turned if it shows no upright face: about what a cascade allows."""
 PORTRAIT_FACE = 0.75
@@ -60,28 +65,35 @@ class Finder:
 
     def in_photo(self, image: Image) -> list[Face]:
         """Return every face in a still picture, the largest first."""
-        faces = self._upright(image)
+        faces = self._upright(image, whole(image), _foreground(image))
         for degrees in TILTS:
             faces = faces or self._tilted(image, degrees)
         if all(face.width < 2 * _foreground(image) for face in faces):
             self._add_group(image, faces)
         return sorted(faces, key=lambda face: -face.width)
 
+    def in_still(self, image: Image, zone: Zone, smallest: float) -> list[Face]:
+        """Return the faces in a camera's still that count, the largest first."""
+        x, y, width, height = zone.bounds(image)
+        region = Box(x - smallest, y - smallest, width + 2 * smallest, height + 2 * smallest)
+        faces = self._upright(image, min(region, whole(image), key=lambda box: box.area), smallest)
+        faces = [face for face in faces if zone.admits(face.detection.box, image)]
+        return sorted(faces, key=lambda face: -face.width)
+
     def _tilted(self, image: Image, degrees: float) -> list[Face]:
         turn = cv2.getRotationMatrix2D(whole(image).centre, degrees, 1)
         back = cv2.invertAffineTransform(turn)
         faces = []
-        for face in self._upright(warp(image, turn, image.shape[1], image.shape[0])):
+        turned = warp(image, turn, image.shape[1], image.shape[0])
+        for face in self._upright(turned, whole(image), _foreground(image)):
             box = face.detection.box
             points = np.vstack([box.centre, face.detection.landmarks]) @ back[:, :2].T + back[:, 2]
             x, y = (points[0] - box.centre).tolist()
             box = box._replace(x=box.x + x, y=box.y + y)
-            faces.append(align(image, Detection(box, points[1:], face.detection.confidence)))
+            faces.append(align(image, replace(face.detection, box=box, landmarks=points[1:])))
         return faces
 
-    def _upright(self, image: Image) -> list[Face]:
-        frame = whole(image)
-        smallest = _foreground(image)
+    def _upright(self, image: Image, frame: Box, smallest: float) -> list[Face]:
         rough = self.search(image, frame, smallest)
         # A face that fills the picture is only found from afar, with room around it.
         rough += self.search(image, frame.scaled(1.5), max(smallest, min(frame[2:]) / 4))
@@ -94,16 +106,22 @@ class Finder:
         return faces
 
     def _add_group(self, image: Image, faces: list[Face]) -> None:
-        """Search for smaller faces, in tiles, so that the detector needs no more memory."""
-        frame, overlap = whole(image), _foreground(image)
-        smallest = max(SMALLEST_IN_PHOTO, max(frame) / FACES_ACROSS_GROUP)
-        if smallest >= overlap:
-            return
+        smallest = max(SMALLEST_IN_PHOTO, max(image.shape) / FACES_ACROSS_GROUP)
+        if smallest < _foreground(image):
+            self._confirm(image, self._search_tiles(image, smallest), faces)
+            if any(face.width < 2 * smallest for face in faces):
+                self._confirm(image, self._search_tiles(image, smallest / CLOSER), faces)
+
+    def _search_tiles(self, image: Image, smallest: float) -> list[Detection]:
+        """Search a tile at a time, so that smaller faces take the detector no more memory."""
+        frame, overlap = whole(image), 1.5 * _foreground(image)  # a face is higher than wide
         columns, rows = (math.ceil(side / (smallest * FACES_ACROSS_PHOTO)) for side in frame[2:])
         width, height = frame.width / columns, frame.height / rows
-        for column, row in product(range(columns), range(rows)):
-            tile = Box(column * width, row * height, width + overlap * 1.5, height + overlap * 1.5)
-            self._confirm(image, self.search(image, tile, smallest), faces)
+        tiles = (
+            Box(column * width, row * height, width + overlap, height + overlap)
+            for column, row in product(range(columns), range(rows))
+        )
+        return [guess for tile in tiles for guess in self.search(image, tile, smallest)]
 
     def _confirm(self, image: Image, guesses: list[Detection], faces: list[Face]) -> None:
         for guess in sorted(guesses, key=lambda guess: -guess.confidence):
@@ -115,7 +133,8 @@ class Finder:
     def _look(self, image: Frame, box: Box, face_width: int, side: float) -> Detection | None:
         scale, region = face_width / box.width, square_around(box, box.width * side)
         found = self._detect(image, region, scale, box.width / SIZE_CHANGE, box.width * SIZE_CHANGE)
-        found = [face for face in found if face.confidence >= MIN_CONFIDENCE]
+        least = FOLLOWED_CONFIDENCE * self._detector.min_confidence
+        found = [face for face in found if face.confidence >= least]
         nearest = max(found, key=lambda face: face.box.overlap(box), default=None)
         return nearest if nearest and nearest.box.overlap(box) > 0.25 else None
 
@@ -125,7 +144,7 @@ class Finder:
         found = self._detector.detect(
             window(image, region, scale), int(smallest * scale), int(largest * scale) + 1
         )
-        return [_in_source(face, region, scale) for face in found]
+        return [_in_source(face, region, scale, self._detector.min_confidence) for face in found]
 
 
 def _foreground(image: Image) -> float:
@@ -137,7 +156,9 @@ def _is_new(detection: Detection, faces: list[Face]) -> bool:
     return not detection.box.is_among(face.detection.box for face in faces)
 
 
-def _in_source(face: Detection, region: Box, scale: float) -> Detection:
+def _in_source(face: Detection, region: Box, scale: float, clear: float) -> Detection:
     x, y, width, height = (value / scale for value in face.box)
     box = Box(x + region.x, y + region.y, width, height)
-    return Detection(box, face.landmarks / scale + region[:2], face.confidence)
+    return Detection(
+        box, face.landmarks / scale + region[:2], face.confidence, face.confidence < clear
+    )

@@ -1,4 +1,8 @@
-"""The quality gate: faces that say too little about who they are never reach an extractor."""
+"""The quality gate: faces that say too little about who they are never reach an extractor.
+
+Its limits were chosen with `benchmarks/faces.py`, to pass clean photos and clips and to stop the
+same faces once spoilt. docs/faces.md has the counts.
+"""
 
 from enum import StrEnum
 
@@ -19,7 +23,6 @@ MIN_BRIGHTNESS = 20
 MIN_CONTRAST = 5
 MAX_BURNT_OUT = 0.5
 MIN_SHARPNESS = 0.0035
-MIN_CONFIDENCE = 0.85
 AMPLE_WIDTH = 100
 AMPLE_SHARPNESS = 0.04
 
@@ -55,7 +58,7 @@ def flaw(face: Face, *, enrolling: bool = False) -> Flaw | None:
         return Flaw.WASHED_OUT
     if sharpness(grey, face.width) < MIN_SHARPNESS:
         return Flaw.BLURRED
-    if face.detection.confidence < MIN_CONFIDENCE:
+    if face.detection.doubtful:
         return Flaw.UNCLEAR
     if enrolling and is_enlarged(grey, face.width):
         return Flaw.ENLARGED

@@ -49,11 +49,14 @@ class Scene:
     def observe(self, frame: Frame, time: float) -> CameraState | None:
         """Take in a frame; or return None, if it is one that a strobe has left unlit."""
         samples = self._sample(frame)
-        if self.strobe.is_unlit(cv2.mean(samples)[0], time):
+        if self.strobe.is_unlit(cv2.norm(samples, cv2.NORM_L1) / samples.size, time):
             return None
         if samples.shape != self._samples.shape or cv2.norm(samples, self._samples, cv2.NORM_INF):
             self._changed_at = time
+        is_first = not self._samples.size
         self._keep(samples)
+        if is_first and not self._is_lit():  # only the next can tell a strobe from the night
+            return None
         if self._is_dark(time):
             self._changed_at = time
             return CameraState.DARK
@@ -73,7 +76,8 @@ class Scene:
         """Return the part of the zone that has changed since `mark_searched`, with a border."""
         if self._searched.shape != self._thumbnail.shape:
             return self.watched()
-        changed = (cv2.absdiff(self._thumbnail, self._searched) > CHANGE) & self._watched
+        changed = (cv2.absdiff(self._thumbnail, self._searched) > CHANGE).view(np.uint8)
+        changed &= self._watched
         for box in ignored:
             changed[self._cells_in(box)] = 0
         return self._around(changed) if cv2.countNonZero(changed) >= FEWEST_CHANGED else None
@@ -127,10 +131,12 @@ class Scene:
         x, y, columns, rows = (round(value / self._cell) for value in box)
         return slice(max(y, 0), max(y + rows, 0)), slice(max(x, 0), max(x + columns, 0))
 
+    def _is_lit(self) -> bool:
+        return bool(np.count_nonzero(self._thumbnail > DARK_LEVEL) >= CELLS_PER_FACE**2 / 2)
+
     def _is_dark(self, time: float) -> bool:
         """Change state only after a full second, so that a flashing scene does not flood events."""
-        lit_cells = np.count_nonzero(self._thumbnail > DARK_LEVEL)
-        if lit_cells >= CELLS_PER_FACE**2 / 2:
+        if self._is_lit():
             self._lit_at = time
             self._dark = self._dark and time - self._dark_at < DARK_AFTER
         else:

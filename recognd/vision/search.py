@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 
 from recognd.plugin import Box, Detection
-from recognd.vision.finder import Finder
+from recognd.vision.finder import CLOSER, Finder
 from recognd.vision.geometry import Frame, whole
 from recognd.vision.scene import Scene
 
@@ -16,8 +16,6 @@ BODY_GAP = 1.0
 """Seconds between searches of the bodies of those in view, which move all the time."""
 REPEAT_GAP = 0.35
 """While someone is in view, seconds before a region that keeps moving is searched again."""
-SECOND_THOUGHTS = 1.4
-"""A sweep looks this much closer if something has moved and no face was found."""
 LARGEST_IN_SEARCH = 16
 """A search for faces of some width also finds those up to this many times as wide."""
 LOOKS_PER_SWEEP = 15
@@ -48,8 +46,8 @@ class Search:
         if time >= self.swept_at + self._still_gap and worthwhile:
             self.swept_at, self._next_bodies = time, time + BODY_GAP
             region, self._looks = scene.watched(), 0
-            if self._stirred and not known:
-                smallest /= SECOND_THOUGHTS
+            if self._stirred and not known:  # something has moved, and no face was found
+                smallest /= CLOSER
             self._stirred = False
         else:
             region = self._moved_region(time, scene, known)

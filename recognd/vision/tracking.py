@@ -141,7 +141,8 @@ class Tracker:
                 continue
             if may_coast and track in in_view and since_detector < COAST_LIMIT:
                 alone = track not in wanted and not self._touches(track, in_view)
-                if alone and track.patch and (box := scene.locate(track.patch, expected)):
+                box = scene.locate(track.patch, expected) if alone and track.patch else None
+                if box and scene.zone.admits(box, frame):
                     track.move(box, time)
                     continue
             track.detector_at = time

@@ -100,6 +100,12 @@ def _status_lines(report: Report) -> Iterator[str]:
         skipped = ", ".join(f"{n} {reason}" for reason, n in camera.skipped.items()) or "none"
         frames = f"{camera.frames} frames, {camera.dropped} dropped"
         yield f"  {frames}; {count(camera.usable, 'usable face')}; skipped: {skipped}"
+        if camera.unserved:
+            yield f"  {count(camera.unserved, 'smaller face')} in view, too many to be served"
+        if camera.fixtures:
+            yield f"  {count(camera.fixtures, 'face')} left out for never moving"
+        if camera.dozing and camera.dozing.on:
+            yield f"  dozed through {camera.dozing.dozed / camera.frames:.0%} of the frames"
     if not report.cameras:
         yield "No camera is set up: add a [cameras.NAME] table to the settings"
     yield f"Detector: {report.detector}"

@@ -22,7 +22,7 @@ def check(config: Path | None, file: Path | None) -> None:
 
     Loads the plugins and models, opens no camera, and leaves a running daemon alone.
     """
-    from recognd.capture.sources import shown
+    from recognd.capture.addresses import shown
     from recognd.daemon.preflight import check_all
     from recognd.settings.locations import find_config
 

@@ -1,10 +1,19 @@
-"""What a camera sees now."""
+"""What a camera sees now, or is handed."""
 
-from recognd.capture.pictures import fitted, frame_picture
+import time
+
+from recognd.capture.pictures import frame_picture
+from recognd.capture.planes import turned
+from recognd.engine.cameras import zone_of
 from recognd.engine.core import Engine
+from recognd.engine.handlers.faces import pixels_of
 from recognd.engine.routes import Needs, answers
-from recognd.protocol.cameras import FaceInView, Preview, Snapshot, Still, View
+from recognd.engine.station import PushStation, Station
+from recognd.protocol.cameras import Arrivals, FaceInView, Preview, Snapshot, Still, Submit, View
+from recognd.protocol.errors import RecogndError
 from recognd.protocol.requests import Picture
+from recognd.recognition.stills import Moment
+from recognd.vision.geometry import fitted
 from recognd.vision.portrait import encode_jpeg
 
 PREVIEW_QUALITY = 75
@@ -18,7 +27,31 @@ def snapshot(engine: Engine, request: Snapshot) -> Still:
 @answers(Needs.LIVE)
 def preview(engine: Engine, request: Preview) -> View:
     station = engine.live.station(request.camera)
-    frame, visits = station.frame, station.pipeline.visits_in_view
-    faces = [FaceInView(**vars(visit.sighting()), skipped=visit.flaw) for visit in visits]
+    frame = station.frame
     jpeg = encode_jpeg(fitted(frame, request.width), PREVIEW_QUALITY)
-    return View(jpeg, frame.shape[1], frame.shape[0], faces)
+    return View(jpeg, frame.shape[1], frame.shape[0], _faces_in_view(station))
+
+
+@answers(Needs.STILLS)
+def submit(engine: Engine, request: Submit) -> Arrivals:
+    """The faces are found and extracted here, so that the other cameras go on meanwhile."""
+    live, started = engine.live, time.monotonic()
+    station, recogniser = live.ask(lambda: (live.station(request.camera), live.recogniser))
+    if not isinstance(station, PushStation):
+        raise RecogndError(f'camera {request.camera} takes no stills: its source is not "push"')
+    options = station.options
+    stills = [turned(pixels_of(picture), options.rotate) for picture in request.pictures]
+    moment = Moment(request.camera, started, recogniser.stages, recogniser.matcher)
+    for still in stills:
+        moment.add(still, zone_of(options), options.smallest_face)
+
+    def announce() -> Arrivals:
+        live.publish(station.admit(moment, stills, started))
+        return Arrivals(_faces_in_view(station))
+
+    return live.ask(announce)
+
+
+def _faces_in_view(station: Station) -> list[FaceInView]:
+    visits = station.pipeline.visits_in_view
+    return [FaceInView(**vars(visit.sighting()), skipped=visit.flaw) for visit in visits]

@@ -6,7 +6,7 @@ import time
 
 from msgspec.structs import asdict
 
-from recognd.capture.camera import source_opener
+from recognd.engine.cameras import source_opener
 from recognd.engine.core import Engine
 from recognd.engine.routes import Needs, answers
 from recognd.host.guard import Guard

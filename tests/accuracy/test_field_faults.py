@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from recognd.capture.photos import load_photo
-from recognd.capture.sources import VideoFile
+from recognd.capture.video import VideoFile
 from recognd.demo.clip import Appearance, compose
 from recognd.evaluation.survey import Shot, sample_shots, survey
 from recognd.evaluation.trials import Protocol, run_trials

@@ -28,7 +28,8 @@ class Moody:
     def shorten(self, module, **limits):
         """Lower a time limit in this home's processes, so that a test need not sit it out."""
         script = f"import {module} as module\nvars(module).update({limits})\n"
-        (self._home.folder / "site" / "sitecustomize.py").write_text(script)
+        with (self._home.folder / "site" / "sitecustomize.py").open("a") as file:
+            file.write(script)
 
 
 @pytest.fixture(scope="session")

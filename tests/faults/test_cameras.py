@@ -3,23 +3,14 @@ import hashlib
 import json
 import operator
 import signal
-import threading
 import time
 from collections import Counter
 
-import cv2
-import numpy as np
 import pytest
 
 from benchmarks.soak import churn, usage_of
-from recognd import settings
-from recognd.capture.camera import Camera
-from recognd.capture.sources import open_source, shown, without_secrets
 from recognd.demo.clip import Appearance, write_clip
-from recognd.host.guard import GuardedSource
-from recognd.plugin import Context, Source
-from recognd.protocol.errors import Unavailable
-from tests.faults.rtsp import rtsp_server
+from tests.capture.rtsp import rtsp_server
 from tests.gallery.helpers import enroll, present
 from tests.support import ANN, wait_for
 
@@ -33,36 +24,6 @@ def clip(home):
 
 def states(home):
     return {name: camera["state"] for name, camera in home.control.status()["cameras"].items()}
-
-
-def test_when_processing_is_slower_than_the_camera_the_newest_frame_is_the_one_taken():
-    released, delivered = threading.Semaphore(0), threading.Semaphore(0)
-
-    class Numbered(Source):
-        number = 0
-
-        def grab(self):
-            self.number += 1
-            return released.acquire()
-
-        def retrieve(self):
-            return np.full((2, 2, 3), self.number, np.uint8)
-
-        def close(self):
-            pass
-
-    camera = Camera(
-        "door", settings.Camera(source=0), lambda: Numbered(None, ""), delivered.release
-    )
-    for newest in (10, 20, 30):
-        released.release(10)
-        for _ in range(10):
-            assert delivered.acquire(timeout=30)
-        assert camera.take().pixels[0, 0, 0] == newest
-        assert camera.take() is None
-    assert (camera.frames, camera.dropped) == (30, 27)
-    camera.stop()
-    released.release()
 
 
 def test_an_rtsp_server_that_hangs_mid_stream_or_while_opening_and_then_returns(home, clip):
@@ -122,18 +83,6 @@ def test_a_camera_that_is_absent_at_boot_or_comes_back_elsewhere_is_found_by_its
         link.unlink()
 
 
-def test_a_link_to_a_device_is_followed_afresh_each_time_that_it_is_opened(tmp_path, monkeypatch):
-    opened, unopened = [], cv2.VideoCapture()
-    monkeypatch.setattr(cv2, "VideoCapture", lambda *what: opened.append(what) or unopened)
-    link = tmp_path / "by-id"
-    for device in ("/dev/null", "/dev/zero"):
-        link.symlink_to(device)
-        with pytest.raises(Unavailable, match="is busy, or is not a camera"):
-            open_source(settings.Camera(source=str(link)))
-        link.unlink()
-    assert opened == [("/dev/null", cv2.CAP_V4L2), ("/dev/zero", cv2.CAP_V4L2)]
-
-
 def test_a_password_with_odd_characters_works_and_shows_nowhere(home, clip):
     passwords = {"ann": "Zq7p@ss%wo!rd", "bob": "Zq7 /#?+%41"}
     hashes = {
@@ -168,33 +117,16 @@ def test_a_password_with_odd_characters_works_and_shows_nowhere(home, clip):
     assert "Zq7" not in str(told) + str(home.control.status()) + daemon.log.read_text()
 
 
-@pytest.mark.parametrize(
-    "source",
-    [
-        "rtsp://ann:Zq7@cam/a",
-        "rtsp://ann:77/Zq7@cam/a",
-        "http://cam/user=ann&password=Zq7",
-        "http://cam?password=a@Zq7",
-        "plugin:rtsp://ann:Zq7@cam/a",
-    ],
-)
-def test_a_source_is_shown_without_its_secrets(source):
-    assert "7" not in shown(source)
-
-
-def test_a_source_plugin_cannot_put_a_password_in_its_errors():
-    class Talkative(Source):
-        name = "talkative"
-        grab = retrieve = close = None
-
-        def __init__(self, context, address):
-            raise OSError(f"{address} refused Zq7")
-
-    camera = settings.Camera(source="talkative:rtsp://ann:Zq7@cam/a")
-    with pytest.raises(Exception, match=r"talkative failed: OSError: rtsp://cam refused \*\*\*$"):
-        GuardedSource(
-            Talkative, Context(), "rtsp://ann:Zq7@cam/a", lambda text: without_secrets(text, camera)
-        )
+def test_a_reload_revives_a_source_plugin_that_failed_to_load(home, moody):
+    plugin = home.folder / "site" / "moody.py"
+    source = plugin.read_text()
+    plugin.write_text("import a_library_that_is_missing")
+    home.configure(f'[cameras.door]\nsource = "moody:{ANN}"')
+    home.start()
+    wait_for(lambda: "a_library_that_is_missing" in str(home.control.status()["cameras"]))
+    plugin.write_text(source.replace('name = "lens"', 'name = "moody"'))
+    home.control.reload()
+    wait_for(lambda: present(home))
 
 
 def test_threads_and_descriptors_level_off_over_reconnects_enrolments_and_reloads(home):

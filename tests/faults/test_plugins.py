@@ -75,7 +75,8 @@ def test_a_failing_plugin_is_reported_names_nobody_and_is_used_again_when_it_rec
 
 def test_a_failing_source_is_reported_ends_its_visits_and_is_opened_again(home, moody):
     moody.configure(f'[cameras.door]\nsource = "lens:{ANN}"', "haar", '"auto"')
-    moody.shorten("recognd.capture.camera", STALLED_AFTER=1.0, LAST_RETRY=0.25)
+    moody.shorten("recognd.capture.camera", LAST_RETRY=0.25)
+    moody.shorten("recognd.capture.pulse", STALLED_AFTER=1.0, SLOWEST_GAP=0.5)
     daemon = home.start()
 
     def problem():

@@ -112,7 +112,7 @@ def test_a_reload_closes_the_camera_before_it_opens_it_again(home):
         home.control.reload()
     wait_for(lambda: home.control.status()["cameras"]["door"]["state"] == "online")
     assert home.control.snapshot("door")["width"] == 400
-    assert "in use" not in daemon.log.read_text()
+    assert "is it in use" not in daemon.log.read_text()
 
 
 def test_without_the_library_it_says_how_to_get_it(monkeypatch):

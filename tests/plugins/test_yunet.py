@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from recognd.plugin import Context, Unavailable
-from recognd_yunet import MIN_CONFIDENCE, MODEL, YuNet
+from recognd_yunet import GUESS_CONFIDENCE, MODEL, YuNet
 from tests.vision.scenes import scene
 
 
@@ -13,7 +13,7 @@ def test_decoding_matches_opencv(yunet_models, size, runtime):
     frame = scene((1, 20, 30, 0.3), (3, 300, 60, 3), (5, 120, 250, 1), size=size)
     frame = (frame * (0.7, 0.85, 1.0)).astype(np.uint8)  # so that channel order matters
     opencv = cv2.FaceDetectorYN.create(
-        str(yunet_models / MODEL.file), "", size[::-1], MIN_CONFIDENCE
+        str(yunet_models / MODEL.file), "", size[::-1], GUESS_CONFIDENCE
     )
     expected = opencv.detect(frame)[1]
     found = YuNet(Context(yunet_models, {"runtime": runtime})).detect(frame, 10, 640)

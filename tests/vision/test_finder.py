@@ -2,9 +2,13 @@ import cv2
 import numpy as np
 import pytest
 
-from recognd.plugin import Box
+from recognd.plugin import Box, Context
+from recognd.vision.finder import Finder
 from recognd.vision.geometry import whole
+from recognd.vision.quality import Flaw, flaw
 from recognd.vision.samples import PEOPLE, sample_photo
+from recognd_haar import Haar
+from recognd_yunet import YuNet
 from tests.vision.scenes import scene
 
 
@@ -61,3 +65,22 @@ def test_a_tilted_face_is_found_where_it_is(finder, degrees):
     tilted = cv2.warpAffine(upright, turn, (640, 480), borderMode=cv2.BORDER_REPLICATE)
     [found] = finder.in_photo(tilted)
     assert found.detection.box.overlap(face.detection.box) > 0.7
+
+
+def test_every_small_face_of_a_group_photo_is_found(finder):
+    group = [(n + 1, 250 + n % 6 * 250, 500 + n // 6 * 220, 0.42) for n in range(12)]
+    assert len(finder.in_photo(scene(*group, size=(1500, 2000)))) == 12
+
+
+def test_small_faces_behind_a_large_one_are_its_background(finder):
+    photo = scene((1, 200, 200, 6), (3, 1500, 500, 0.42), size=(1500, 2000))
+    assert len(finder.in_photo(photo)) == 1
+
+
+@pytest.mark.parametrize("detector", [Haar, YuNet])
+def test_the_confidence_that_a_face_needs_is_an_option_of_the_detector(detector, yunet_models):
+    flaws = []
+    for table in ({}, {"min_confidence": 1}):
+        [face] = Finder(detector(Context(yunet_models, table))).in_photo(sample_photo(1, 1))
+        flaws.append(flaw(face))
+    assert flaws == [None, Flaw.UNCLEAR]

@@ -78,7 +78,7 @@ def test_r2_a_profile_or_a_doubtful_face_is_refused(finder):
     profile = face.landmarks.copy()
     profile[2, 0] += 20
     assert flaw(replace(face, landmarks=profile)) == Flaw.TURNED_AWAY
-    assert flaw(replace(face, detection=replace(face.detection, confidence=0.7))) == Flaw.UNCLEAR
+    assert flaw(replace(face, detection=replace(face.detection, doubtful=True))) == Flaw.UNCLEAR
 
 
 def test_e1_enrolment_needs_a_larger_face_than_recognition(finder):

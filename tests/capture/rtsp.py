@@ -12,7 +12,7 @@ READ = [{"action": "read"}]
 
 
 @contextmanager
-def rtsp_server(folder, clip, logins=None):
+def rtsp_server(folder, clip, logins=None, certificate=None):
     """Yield the server's process, whose `address` is HOST:PORT/PATH. `logins` are the readers'."""
     mediamtx, ffmpeg = program("mediamtx"), program("ffmpeg")
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -27,6 +27,15 @@ def rtsp_server(folder, clip, logins=None):
         "authInternalUsers": [anyone, *readers],
         "paths": {"door": {}},
     } | dict.fromkeys(("rtmp", "hls", "webrtc", "srt"), False)
+    if certificate:
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            secure = f"127.0.0.1:{probe.getsockname()[1]}"
+        settings |= {
+            "rtspEncryption": "optional",
+            "rtspsAddress": secure,
+            "rtspServerCert": str(certificate),
+            "rtspServerKey": str(certificate.with_suffix(".key")),
+        }
     (folder / "mediamtx.yml").write_text(json.dumps(settings))
     log = folder / "mediamtx.log"
     with ExitStack() as stack:
@@ -44,6 +53,7 @@ def rtsp_server(folder, clip, logins=None):
         server = start(mediamtx, "mediamtx.yml")
         wait_for(lambda: "[RTSP]" in log.read_text())
         server.address = f"{host}/door"
+        server.secure_address = certificate and f"{secure}/door"
         start(
             *(ffmpeg, "-v", "error", "-re", "-stream_loop", "-1", "-i", clip),
             *("-c:v", "libx264", "-preset", "ultrafast", "-tune", "zerolatency", "-g", "5"),

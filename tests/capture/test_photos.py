@@ -1,6 +1,8 @@
 import contextlib
 import io
 import struct
+import subprocess
+import sys
 import zlib
 from pathlib import Path
 
@@ -11,7 +13,7 @@ from PIL import ExifTags
 from PIL import Image as Pillow
 
 from recognd.capture.folders import files_in, people_in
-from recognd.capture.photos import MAX_BYTES, WORKING_SIDE, NotAPhoto, load_photo
+from recognd.capture.photos import MAX_BYTES, WORKING_SIDE, Limits, NotAPhoto, load_photo
 from recognd.protocol.errors import RecogndError
 from recognd.vision.quality import flaw
 from recognd.vision.samples import sample_photo
@@ -52,7 +54,7 @@ def assert_enrols_as(finder, source, expected):
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "AVIF", "TIFF"])
 @pytest.mark.parametrize("orientation", STORED)
-def test_e2_every_orientation_comes_upright(finder, kind, orientation):
+def test_every_orientation_comes_upright(finder, kind, orientation):
     exif = Pillow.Exif()
     exif[ExifTags.Base.Orientation] = orientation
     stored = Pillow.fromarray(STORED[orientation](np.asarray(PHOTO)))
@@ -60,7 +62,7 @@ def test_e2_every_orientation_comes_upright(finder, kind, orientation):
     assert_enrols_as(finder, encode(stored, kind, exif=exif, **quality), TINTED)
 
 
-def test_e2_48_megapixels(finder):
+def test_a_photo_of_48_megapixels(finder):
     large = Pillow.new("RGB", (8000, 6000), (60, 60, 60))
     large.paste(PHOTO.resize((92 * 15, 112 * 15), Pillow.Resampling.BICUBIC), (4000, 2000))
     image, reduction = load_photo(encode(large, "JPEG"))
@@ -72,7 +74,7 @@ def test_e2_48_megapixels(finder):
 
 
 @pytest.mark.parametrize("person", [1, 3, 5, 12])
-def test_e2_a_face_that_fills_the_frame(finder, person):
+def test_a_face_that_fills_the_frame(finder, person):
     close = cv2.resize(sample_photo(person, 1)[22:, 6:86], None, None, 25, 25, cv2.INTER_CUBIC)
     (face,) = finder.in_photo(load_photo(encode(Pillow.fromarray(close), "JPEG"))[0])
     assert flaw(face, enrolling=True) is None
@@ -98,22 +100,22 @@ def test_e2_a_face_that_fills_the_frame(finder, person):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_e3_formats_give_the_same_face(finder, tmp_path, name, photo, expected):
+def test_formats_give_the_same_face(finder, tmp_path, name, photo, expected):
     photo.save(tmp_path / name)
     assert_enrols_as(finder, tmp_path / name, expected)
 
 
-def test_e3_16_bit_colour(finder):
+def test_a_photo_in_16_bit_colour(finder):
     assert_enrols_as(finder, cv2.imencode(".png", TINTED * np.uint16(257))[1].tobytes(), TINTED)
 
 
 @pytest.mark.parametrize("name", ["phone.heic", "phone.jpg"])
-def test_e3_heic_under_any_name(finder, tmp_path, name):
+def test_heic_under_any_name(finder, tmp_path, name):
     (tmp_path / name).write_bytes(HEIC.read_bytes())
     assert_enrols_as(finder, tmp_path / name, CLEAN)
 
 
-def test_r6_a_photo_has_the_channel_order_of_a_frame():
+def test_a_photo_has_the_channel_order_of_a_frame():
     assert np.array_equal(load_photo(cv2.imencode(".png", TINTED)[1].tobytes())[0], TINTED)
 
 
@@ -146,16 +148,50 @@ def test_a_corrupt_file_loads_or_is_refused_in_one_line(kind):
             assert "\n" not in str(error)
 
 
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_jpeg_that_lacks_only_its_end_marker_is_read_but_not_one_that_lacks_pixels(progressive):
+    for quality in range(60, 100, 4):
+        whole = encode(PHOTO, "JPEG", progressive=progressive, quality=quality)
+        for missing in (1, 2):
+            assert np.array_equal(load_photo(whole[:-missing])[0], load_photo(whole)[0])
+        with pytest.raises(RecogndError, match="damaged"):
+            load_photo(whole[:-40])
+
+
+def test_loading_a_photo_leaves_the_settings_of_pillow_and_of_warnings_alone():
+    script = f"""
+import sys, warnings
+from pathlib import Path
+from PIL import Image
+import numpy
+before = Image.MAX_IMAGE_PIXELS, list(warnings.filters)
+from recognd.capture.photos import load_photo
+load_photo(Path({str(HEIC)!r}))
+assert before == (Image.MAX_IMAGE_PIXELS, warnings.filters)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_photo_beyond_the_limit_of_pillow_is_read(monkeypatch):
+    monkeypatch.setattr(Pillow, "MAX_IMAGE_PIXELS", 100)
+    assert load_photo(FILES["JPEG"])[0].shape == CLEAN.shape
+
+
+def test_without_its_extra_a_heic_is_refused_with_the_command_to_run(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    with pytest.raises(RecogndError, match=r"^HEIC photos need.*recognd\[heic\]"):
+        load_photo(HEIC)
+
+
 def test_a_heic_that_crashes_its_decoder_ends_nothing_else():
-    # pi-heif 1.4 dereferences null when an item's type is not UTF-8.
+    # Some versions dereference null when an item's type is not UTF-8.
     with contextlib.suppress(RecogndError):
         assert load_photo(FILES["HEIC"].replace(b"Exif", b"Ex\xeff", 1))[0].shape == CLEAN.shape
 
 
-def test_a_heic_with_too_many_pixels_is_refused(monkeypatch):
-    monkeypatch.setattr("recognd.capture.photos.MAX_PIXELS", 10_000)
+def test_a_heic_with_too_many_pixels_is_refused():
     with pytest.raises(RecogndError, match="megapixels"):
-        load_photo(HEIC)
+        load_photo(HEIC, Limits(10_000, WORKING_SIDE))
 
 
 def test_empty_and_missing_files_are_refused(tmp_path):

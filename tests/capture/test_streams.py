@@ -1,0 +1,104 @@
+"""RTSP, from a real server."""
+
+import re
+import socketserver
+import time
+from contextlib import closing
+
+import pytest
+
+from recognd import settings
+from recognd.capture.camera import Camera
+from recognd.capture.sources import open_source
+from recognd.demo.clip import Appearance, write_clip
+from recognd.protocol.errors import Unavailable
+from tests.capture.rtsp import rtsp_server
+from tests.capture.servers import delaying_proxy, serving
+from tests.support import ANN, wait_for
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, certificates):
+    folder = tmp_path_factory.mktemp("rtsp")
+    clip = write_clip(folder / "ann.avi", [Appearance(ANN, 1, 0, 1)], 1, rate=5)
+    with rtsp_server(folder, clip, {"ann": "Zq7"}, certificates / "own.crt") as server:
+        yield server
+
+
+def first_frame(source, **options):
+    with closing(open_source(settings.Camera(source=source, **options))) as feed:
+        while feed.grab():
+            if (frame := feed.retrieve()) is not None:
+                return frame
+
+
+def refusing(challenge, heard):
+    class Handler(socketserver.StreamRequestHandler):
+        def handle(self):
+            for line in self.rfile:
+                heard.append(line)
+                if number := re.match(rb"CSeq: *(\d+)", line):
+                    sequence = number[1].decode()
+                elif not line.strip():
+                    head = f"RTSP/1.0 401 Unauthorized\r\nCSeq: {sequence}\r\n"
+                    self.wfile.write(f"{head}WWW-Authenticate: {challenge}\r\n\r\n".encode())
+
+    return Handler
+
+
+def test_a_stream_whose_first_frame_takes_twelve_seconds_connects(server):
+    with delaying_proxy(server.address.partition("/")[0], 12) as slow:
+        options = settings.Camera(source=f"rtsp://ann:Zq7@{slow}/door")
+        camera = Camera("door", options, lambda doze: open_source(options), lambda: None)
+        try:
+            wait_for(lambda: not camera.outage(time.monotonic()) and camera.take())
+        finally:
+            camera.stop()
+            camera.join(30)
+
+
+@pytest.mark.parametrize("through", ["", "opencv:"])
+def test_a_certificate_is_refused_until_ca_file_names_it(server, certificates, through):
+    source = f"{through}rtsps://ann:Zq7@{server.secure_address}"
+    for ca_file in (None, certificates / "authority.crt"):
+        with pytest.raises(Unavailable, match=r"certificate is not trusted.*openssl.*ca_file"):
+            first_frame(source, ca_file=ca_file)
+    assert first_frame(source, ca_file=certificates / "own.crt").shape == (480, 640, 3)
+
+
+@pytest.mark.parametrize(
+    ("presented", "ca_file", "trusted"),
+    [
+        ("own", None, False),
+        ("signed", None, False),
+        ("misnamed", "authority", False),
+        ("signed", "authority", True),
+        ("misnamed", "misnamed", True),
+    ],
+)
+def test_only_a_trusted_camera_hears_the_password(certificates, presented, ca_file, trusted):
+    heard, ca_file = [], ca_file and certificates / f"{ca_file}.crt"
+    handler = refusing('Basic realm="camera"', heard)
+    with (
+        serving(handler, certificates / f"{presented}.crt") as host,
+        pytest.raises(Unavailable, match="refuses the login" if trusted else "not trusted"),
+    ):
+        first_frame(f"rtsps://ann:Zq7@{host}/door", ca_file=ca_file)
+    assert any(line.startswith(b"Authorization") for line in heard) if trusted else not heard
+
+
+def test_a_digest_that_ffmpeg_lacks_is_named_as_the_cause():
+    challenge = 'Digest realm="camera", nonce="1234", algorithm="SHA-256"'
+    with (
+        serving(refusing(challenge, [])) as host,
+        pytest.raises(Unavailable, match=r"asks for SHA-256 digest.*MD5"),
+    ):
+        first_frame(f"rtsp://ann:Zq7@{host}/door")
+
+
+@pytest.mark.parametrize(("content", "reason"), [(None, "No such file"), ("x", "no certificate")])
+def test_a_bad_ca_file_is_named_as_the_cause(server, tmp_path, content, reason):
+    if content:
+        (tmp_path / "camera.crt").write_text(content)
+    with pytest.raises(Unavailable, match=f"ca_file: .*{reason}"):
+        first_frame(f"rtsps://{server.secure_address}", ca_file=tmp_path / "camera.crt")

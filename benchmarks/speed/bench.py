@@ -34,6 +34,16 @@ class Bench:
         self.clips.mkdir(exist_ok=True)
         self.indoors = people_in(self.data / "georgia-tech")
 
+    @staticmethod
+    def add_arguments(parser):
+        parser.add_argument("data", type=Path, help="holds video/signers, georgia-tech and lfw-dev")
+        parser.add_argument("models", type=Path, help="holds YuNet")
+        parser.add_argument("network", type=Path, help="a 112x112 embedding network")
+        parser.add_argument("--peers", type=Path, help="a Python that has face_recognition and cv2")
+        parser.add_argument(
+            "--clips", type=Path, help="keep the composed clips here, for next time"
+        )
+
     @contextmanager
     def home(self, setup):
         with QuietHome(Path(tempfile.mkdtemp(dir=self.folder))) as home:

@@ -28,7 +28,7 @@ def film(path, walks, seconds, size=(640, 480)):
         return path
     width, height = size
     command = f"ffmpeg -v error -f rawvideo -pix_fmt bgr24 -s {width}x{height} -r {RATE} -i -"
-    command += " -c:v libx264 -preset veryfast -pix_fmt yuv420p -g 60"
+    command += " -c:v libx264 -preset veryfast -pix_fmt yuv420p -g 60 -sc_threshold 0"
     random = np.random.default_rng(0)
     room = cv2.resize(random.integers(70, 170, (6, 8, 3), np.uint8), size, None, 0, 0, 2)
     noise = random.normal(0, NOISE, (height + 64, width + 64, 3)).astype(np.int8)
@@ -41,6 +41,15 @@ def film(path, walks, seconds, size=(640, 480)):
             x, y = random.integers(0, 64, 2)
             grain = noise[y : y + height, x : x + width]
             encoder.stdin.write(cv2.add(frame, grain, dtype=cv2.CV_8U).tobytes())
+    return path
+
+
+def joined(path, clips):
+    """Put clips end to end, as they are."""
+    listing = path.with_suffix(".txt")
+    listing.write_text("".join(f"file '{clip}'\n" for clip in clips))
+    concat = ["-f", "concat", "-safe", "0", "-i", listing]
+    subprocess.run(["ffmpeg", "-v", "error", "-y", *concat, "-c", "copy", path], check=True)
     return path
 
 

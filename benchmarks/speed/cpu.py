@@ -5,6 +5,7 @@ import statistics
 import subprocess
 from collections import Counter, defaultdict
 from contextlib import closing
+from functools import partial
 from typing import NamedTuple
 
 from benchmarks.speed import peers
@@ -53,7 +54,8 @@ def run(bench):
 
 
 def compare(bench, title, residents, clips, with_peers=True):
-    quick, slow = {"Decoding alone": peers.decode}, {}
+    quick, slow = {decode: decode for decode in peers.DECODERS}, {}
+    quick["Decoding with no conversion to colour"] = partial(peers.decode_with_pyav, colour=False)
     for setup, label in SETUPS.items():
         recogniser = _recogniser(bench, setup, residents)
         quick[f"recognd: {label}"] = _recognd(recogniser, None)
@@ -81,6 +83,8 @@ def compare(bench, title, residents, clips, with_peers=True):
         some = clips[:: len(clips) // SLOW_PEER_CLIPS][:SLOW_PEER_CLIPS]
         results["face_recognition"] = _face_recognition(bench.peers, residents, some)
 
+    decoders = [results.pop(decode) for decode in peers.DECODERS]
+    results = {"Decoding alone": {c: min(each[c] for each in decoders) for c in clips}} | results
     columns = "ms a frame", "x decoding", "Residents named", "Wrong names", "Median delay"
     heading(f"{title}: {count(len(clips), 'clip')}", "", *columns)
     for name, outcomes in results.items():
@@ -128,7 +132,7 @@ def _print(label, outcomes, decoding):
         right = [when for when, name in sightings if name and name == clip.resident]
         delays += [when - clip.arrival for when in right[:1]]
     verdicts = ("", "", "")
-    if outcomes is not decoding and tally["residents"]:
+    if not label.startswith("Decoding") and tally["residents"]:
         delay = f"{statistics.median(delays) * 1000:.0f} ms" if delays else ""
         wrong = f"{tally['wrong']} of {len(outcomes)}"
         verdicts = f"{len(delays)} of {tally['residents']}", wrong, delay

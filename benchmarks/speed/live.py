@@ -47,7 +47,7 @@ def megabytes(daemon, key):
     return next(int(line.split()[1]) for line in lines if line.startswith(key)) * 1024 / 1e6
 
 
-def _cpu_seconds(daemon):
+def cpu_seconds(daemon):
     fields = Path(f"/proc/{daemon.pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
@@ -123,7 +123,7 @@ def _eight_cameras(bench, home, seconds=30):
         cameras = home.control.status()["cameras"].values()
         frames, lag = sum(c["frames"] for c in cameras), max(c["lag"] for c in cameras)
         time.sleep(0.25)
-        return time.monotonic(), _cpu_seconds(daemon), frames, lag
+        return time.monotonic(), cpu_seconds(daemon), frames, lag
 
     readings = np.array([reading() for _ in range(seconds * 4)])
     wall, cpu, frames, _ = readings[-1] - readings[0]

@@ -22,10 +22,26 @@ def frames_of(clip, every=1):
         index += 1
 
 
-def decode(clip):
+def decode_with_opencv(clip):
     for _ in frames_of(clip):
         pass
     return []
+
+
+def decode_with_pyav(clip, colour=True):
+    import av  # the other Python has none
+
+    with av.open(clip) as container:
+        container.streams.video[0].thread_count = 1
+        converter = av.video.reformatter.VideoReformatter()
+        for frame in container.decode(video=0):
+            if colour:
+                converter.reformat(frame, format="bgr24", threads=1).to_ndarray()
+    return []
+
+
+DECODERS = (decode_with_opencv, decode_with_pyav)
+"""Each turns every frame into pixels. "Decoding alone" is the cheaper one, clip by clip."""
 
 
 class Loop:

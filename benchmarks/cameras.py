@@ -1,0 +1,124 @@
+"""Whether names hold however a camera encodes, and whether cameras keep to their own pictures.
+
+docs/cameras.md has the command and the figures.
+"""
+
+import argparse
+import itertools
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from benchmarks.speed.bench import Bench, heading, row
+from benchmarks.speed.clips import Walk, film
+from benchmarks.speed.live import camera, stop
+from recognd.capture.video import VideoFile
+from recognd.engine.core import Engine
+from recognd.engine.replay import replay
+from recognd.recognition.pipeline import Pipeline
+from recognd.settings.file import load_settings
+
+CODECS = {
+    "H.264": "libx264 -preset ultrafast",
+    "H.265": "libx265 -preset ultrafast -x265-params log-level=none",
+    "MJPEG": "mjpeg -q:v 4 -strict unofficial",
+    "AV1": "libaom-av1 -usage realtime -cpu-used 8 -crf 30",
+}
+SIZES = [(320, 240), (640, 480), (1920, 1080), (3840, 2160)]
+INTERLACED = "-flags +ildct+ilme"
+
+
+def matrix(bench, home):
+    """Each clip shows a resident and a stranger. An interlaced frame weaves two moments."""
+    recogniser = Engine(load_settings(home.config)).recogniser
+    (resident, own), (_, other) = (list(bench.indoors.items())[n] for n in (3, 23))
+    walks = [Walk(own[7], 0, 1, 0.26, height=0.7), Walk(other[7], 0, 1, 0.74, height=0.7)]
+    plain = film(bench.clips / "two.mp4", [walk._replace(stride=0.05) for walk in walks], 0.6)
+
+    def names(clip):
+        pipeline = Pipeline("bench", recogniser.stages, recogniser.matcher)
+        events = replay(VideoFile(clip), pipeline)
+        return sorted(event.name or "" for event in events if event.type == "departure")
+
+    assert names(plain) == ["", resident], names(plain)
+    heading("Clips that give the names of the plain one", "", *(f"{w}x{h}" for w, h in SIZES))
+    for codec, encoder in CODECS.items():
+        depths = ["yuv420p"] if codec == "MJPEG" else ["yuv420p", "yuv420p10le"]
+        ways = list(itertools.product((False, True), depths, ("tv", "pc")))
+        right = Counter()
+        for (width, height), (interlaced, depth, levels) in itertools.product(SIZES, ways):
+            filters = f"scale=-2:{height}:out_range={levels},format={depth},"
+            filters += "tinterlace=interleave_top,setfield=tff" if interlaced else "framestep=2"
+            options = f"-vf {filters},pad={width}:{height}:-1:-1,setsar=1 -color_range {levels}"
+            options += f" -c:v {encoder} {INTERLACED if interlaced and codec == 'H.264' else ''}"
+            clip = bench.folder / "coded.mkv"
+            subprocess.run(["ffmpeg", "-v", "error", "-y", "-i", plain, *options.split(), clip])
+            if (found := names(clip)) == names(plain):
+                right[width] += 1
+            else:
+                print(f"{codec} {width}x{height} {interlaced=} {depth} {levels}: {found}")
+            clip.unlink()
+        row(codec, *(f"{right[width]} of {len(ways)}" for width, _ in SIZES))
+
+
+def side_by_side(bench, home, seconds=600):
+    """Two people in interlaced clips of one size, each through both decoders, in one daemon."""
+    people, tables, references = list(bench.indoors.items())[2:4], "", {}
+    for (name, files), x in zip(people, (0.25, 0.75), strict=True):
+        plain = film(bench.clips / f"beside-{name}.mp4", [Walk(files[7], 0, 8, x, stride=0.08)], 8)
+        clip = bench.folder / f"{name}.mp4"
+        options = f"-vf tinterlace=interleave_top,setfield=tff -preset veryfast {INTERLACED}"
+        subprocess.run(["ffmpeg", "-v", "error", "-i", plain, *options.split(), clip], check=True)
+        tables += camera(f"{name}-pyav", clip) + camera(f"{name}-opencv", f"opencv:{clip}")
+        video = VideoFile(plain)
+        references[name] = np.mean([_small(video.retrieve()) for _ in iter(video.grab, False)], 0)
+    home.configure(tables)
+    daemon, listener, tally = home.start(), home.listen(), Counter()
+    cameras = [f"{name}-{decoder}" for name in references for decoder in ("pyav", "opencv")]
+    listener.until("heartbeat", cameras=dict.fromkeys(cameras, "online"))
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        listener.until("heartbeat")
+        for name in cameras * 2:
+            picture = home.control.snapshot(name)
+            pixels = np.frombuffer(picture["bgr"], np.uint8).reshape(picture["height"], -1, 3)
+            distances = {who: abs(_small(pixels) - mean).mean() for who, mean in references.items()}
+            own = distances.pop(name.split("-")[0])
+            tally["own" if own < min(distances.values()) / 2 else "not own"] += 1
+    stop(daemon)
+    for event in listener.seen:
+        for visit in event.get("present", [event] if event["type"] == "identity" else []):
+            if visit["name"]:
+                tally["right" if visit["camera"].startswith(visit["name"]) else "wrong"] += 1
+        tally["outages"] += event["type"] == "camera" and event["state"] != "online"
+    heading(f"Side by side for {seconds} s", "Measure", "Result")
+    row("Pictures that were the camera's own; any other", f"{tally['own']}; {tally['not own']}")
+    row("Names in events that were its own; any other", f"{tally['right']}; {tally['wrong']}")
+    row("Outages", tally["outages"])
+
+
+def _small(frame):
+    return cv2.resize(np.asarray(frame), (32, 24), interpolation=cv2.INTER_AREA).astype(float)
+
+
+def main():
+    parts = {"matrix": matrix, "side-by-side": side_by_side}
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.cameras")
+    Bench.add_arguments(parser)
+    parser.add_argument("--only", choices=parts, action="append")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory(prefix="recognd-") as folder:
+        bench = Bench(arguments, Path(folder))
+        with bench.home("network") as home:
+            bench.enrol(home, bench.indoor_residents(10))
+            for name in arguments.only or parts:
+                parts[name](bench, home)
+
+
+if __name__ == "__main__":
+    main()

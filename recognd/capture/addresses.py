@@ -36,6 +36,10 @@ class Address:
         return self.scheme in ("https", "rtmps", "rtsps", "tls")
 
     @property
+    def is_rtsp(self) -> bool:
+        return self.scheme in ("rtsp", "rtsps")
+
+    @property
     def without_login(self) -> str:
         return f"{self.scheme}://{self.rest}"
 

@@ -12,7 +12,7 @@ from recognd import settings
 from recognd.capture.addresses import shown
 from recognd.capture.feed import Doze, Feed, Pixels
 from recognd.capture.key_frames import KeyFrames
-from recognd.capture.pulse import Pulse
+from recognd.capture.pulse import SLOWEST_GAP, Pulse
 from recognd.protocol.errors import Unavailable, describe
 from recognd.protocol.events import CameraState
 
@@ -154,7 +154,10 @@ class Camera:
         opened_at = newest_at = time.monotonic()
         while feed.grab():
             if feed.paced:
-                self._pause(opened_at + feed.time - time.monotonic(), pulse)
+                early = opened_at + feed.time - time.monotonic()
+                pause = min(early, feed.interval + SLOWEST_GAP)  # any more is a jump of its clock
+                opened_at -= early - pause
+                self._pause(pause, pulse)
             if not feed.behind:  # while catching up, the newest packet stays the same
                 newest_at = time.monotonic()
             taken_at = newest_at - feed.behind

@@ -1,7 +1,6 @@
 """From a video's packets to upright frames with square pixels and no interlacing."""
 
 import time
-from fractions import Fraction
 from typing import Any, TypeAlias
 
 import av
@@ -28,7 +27,7 @@ class Decoder:
         self._context = stream.codec_context
         self._context.thread_count = threads
         self._context.thread_type = "AUTO"
-        self._declared_shape = stream.sample_aspect_ratio
+        self._declared_shape = float(stream.sample_aspect_ratio or 0)
         self._rotate = rotate
         self._reformatter = VideoReformatter()
         self.key_frames = KeyFrames()
@@ -66,10 +65,10 @@ class Decoder:
 
     def _square_size(self, frame: av.VideoFrame) -> tuple[int, int]:
         """Stretch the side that was squeezed, so that no detail is lost."""
-        shape = self._declared_shape or self._context.sample_aspect_ratio or Fraction(1)
+        shape = self._declared_shape or float(self._context.sample_aspect_ratio or 1)
         if not 1 / WIDEST_PIXEL <= shape <= WIDEST_PIXEL:
             return frame.width, frame.height
-        return round(frame.width * max(float(shape), 1)), round(frame.height / min(float(shape), 1))
+        return round(frame.width * max(shape, 1)), round(frame.height / min(shape, 1))
 
 
 def _levels(plane: Any) -> Image:
@@ -88,4 +87,5 @@ def _progressive(image: Image, frame: av.VideoFrame, size: tuple[int, int]) -> I
 
 def time_of(packet: Packet) -> float:
     """Return when a packet is due, in seconds on its stream's clock."""
-    return float(((packet.pts or 0) if packet.dts is None else packet.dts) * packet.time_base)
+    ticks, tick = (packet.pts or 0) if packet.dts is None else packet.dts, packet.time_base
+    return ticks * tick.numerator / tick.denominator

@@ -15,21 +15,20 @@ from recognd.settings import Camera
 if TYPE_CHECKING:
     from recognd.capture.certificates import Trust
 
-LIVE = {
+LIVE = {"fpsprobesize": "0", "tls_verify": "1"}
+"""FFmpeg would hold back the first seconds to measure the frame rate, which is of no use here."""
+RTSP = {
     "rtsp_flags": "prefer_tcp",  # UDP loses packets whenever decoding pauses
     "allowed_media_types": "video",
-    # FFmpeg would hold back the first 5 s to measure the frame rate, which is of no use here.
-    "fpsprobesize": "0",
+    # The least that FFmpeg allows: the camera has already said what its stream holds.
+    "probesize": "32",
     "analyzeduration": "1",
-    "tls_verify": "1",
 }
 
 
 def open_stream(address: Address, camera: Camera, doze: Doze | None, body: Any = None) -> Video:
     """`body` is the stream's bytes, if a request for them has been answered already."""
-    options, trust = dict(LIVE), None
-    if address.scheme not in ("rtsp", "rtsps"):  # the others do not announce what they hold
-        del options["analyzeduration"]
+    options, trust = LIVE | (RTSP if address.is_rtsp else {}), None
     if body is None and (address.is_encrypted or address.scheme == "http"):
         from recognd.capture.certificates import Trust
 
@@ -53,7 +52,7 @@ def open_stream(address: Address, camera: Camera, doze: Doze | None, body: Any =
 
 def _unsupported_login(address: Address, trust: "Trust | None") -> str:
     """FFmpeg knows only MD5 digests, and reports any other as it does a wrong password."""
-    if address.scheme not in ("rtsp", "rtsps"):
+    if not address.is_rtsp:
         return ""
     request = f"DESCRIBE {address.without_login} RTSP/1.0\r\nCSeq: 1\r\n\r\n"
     with (

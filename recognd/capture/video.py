@@ -19,9 +19,11 @@ USUAL_RATE = 25
 """Frames a second that FFmpeg too assumes of a video that does not say."""
 
 
-def open_container(source: Any, options: dict[str, str] | None = None) -> Any:
+def open_container(source: Any, options: dict[str, str] | None = None, **more: Any) -> Any:
     """Open an address, a path, or an object with `read`."""
-    return av.open(source, options=options, timeout=SECONDS_TO_ANSWER, metadata_errors="ignore")
+    return av.open(
+        source, options=options, timeout=SECONDS_TO_ANSWER, metadata_errors="ignore", **more
+    )
 
 
 class Video(Feed):

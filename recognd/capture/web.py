@@ -1,28 +1,20 @@
-"""Cameras behind HTTP: a URL gives either one picture at each request, or a stream."""
+"""Cameras behind HTTP: a URL gives one picture at each request, a stream, or a playlist."""
 
-import threading
+import io
 import time
-from contextlib import ExitStack, closing, suppress
-from typing import Any
+from contextlib import ExitStack, closing
 
-import requests
-import urllib3
-from requests.adapters import HTTPAdapter
-from requests.auth import HTTPBasicAuth, HTTPDigestAuth
-
-from recognd.capture.addresses import Address, LoginRefused
-from recognd.capture.certificates import Trust
+from recognd.capture.addresses import Address
 from recognd.capture.feed import SECONDS_TO_ANSWER, Doze, Feed
-from recognd.capture.photos import SIGNATURE_BYTES, STILL, is_picture, load_photo
+from recognd.capture.photos import STILL, is_picture, load_photo
 from recognd.capture.planes import turned
+from recognd.capture.site import PLAYLIST, Body, Site
 from recognd.plugin import Image
 from recognd.protocol.errors import RecogndError, Unavailable
 from recognd.settings import Camera
 
 SECONDS_FOR_PICTURE = 5.0
-MAX_PICTURE_BYTES = 32_000_000
-"""Several times a 4K JPEG at the highest quality."""
-PLAYLISTS = (b"#EXTM3U", b"<?xml")
+"""The longest gap between frames that is provided for."""
 
 
 def open_web(address: Address, camera: Camera, doze: Doze | None) -> Feed:
@@ -30,11 +22,13 @@ def open_web(address: Address, camera: Camera, doze: Doze | None) -> Feed:
         site = stack.enter_context(closing(Site(address, camera)))
         body = stack.enter_context(closing(site.get()))
         if is_picture(body.start) or body.kind.startswith("image/"):
-            feed: Feed = Snapshots(site, body.picture(), camera)
+            feed: Feed = Snapshots(site, _picture_in(body, address), camera)
+        elif body.start.startswith(PLAYLIST) and address.is_encrypted:
+            feed = _open_playlist(site, body.url, camera, doze)
         else:
             from recognd.capture.streams import open_stream
 
-            if body.has_length or body.start.startswith(PLAYLISTS):
+            if body.has_length or body.start.startswith(PLAYLIST):
                 stack.close()  # FFmpeg must ask for itself, since it will seek or follow links
                 return open_stream(address, camera, doze)
             feed = open_stream(address, camera, doze, body)
@@ -42,115 +36,42 @@ def open_web(address: Address, camera: Camera, doze: Doze | None) -> Feed:
         return feed
 
 
-class Site:
-    """One camera's address, with a connection and a login that last from request to request."""
+def _open_playlist(site: Site, url: str, camera: Camera, doze: Doze | None) -> Feed:
+    """Fetch the links for FFmpeg, which would check the certificate of the first request alone."""
+    import av
 
-    def __init__(self, address: Address, camera: Camera) -> None:
-        self.address = address
-        self._trust = Trust(address, camera.ca_file)
-        self._session = requests.Session()
-        self._session.trust_env = False  # no proxy and no .netrc get a say
-        self._session.verify = self._trust.file or True
-        self._session.headers["Accept-Encoding"] = "identity"
-        self._session.mount("https://", _Verifying(self._trust))
+    from recognd.capture.video import Video, open_container
 
-    def get(self) -> "Body":
-        response = self._request()
-        if response.status_code == 401 and self._session.auth is None:
-            response.close()
-            digest = "digest" in response.headers.get("WWW-Authenticate", "").lower()
-            user, password = self.address.user, self.address.password
-            self._session.auth = (
-                HTTPDigestAuth(user, password)
-                if digest
-                else HTTPBasicAuth(user.encode(), password.encode(errors="surrogateescape"))
-            )
-            response = self._request()
+    failure = site.address.failure("its playlist leads to no video that can be read")
+
+    def fetch(link: str, flags: int, options: dict[str, str]) -> io.BytesIO:
+        nonlocal failure
+        headers = {}
+        if "end_offset" in options:
+            headers["Range"] = f"bytes={options['offset']}-{int(options['end_offset']) - 1}"
         try:
-            if response.status_code == 401:
-                raise LoginRefused(self.address)
-            if not response.ok:
-                advice = "check the address, path and password"
-                raise self.address.failure(f"it answers with HTTP {response.status_code}; {advice}")
-            return Body(response, self.address)
-        except BaseException:
-            response.close()
-            raise
+            with closing(site.get(link, headers)) as body:
+                return io.BytesIO(body.whole(SECONDS_TO_ANSWER))
+        except Unavailable as error:  # raised through FFmpeg, it would be printed as a traceback
+            failure = error
+            return io.BytesIO()
 
-    def close(self) -> None:
-        self._session.close()
-
-    def _request(self) -> requests.Response:
-        """The library's own messages quote the path, which may hold a secret."""
-        url = self.address.without_login
-        try:
-            return self._session.get(url, stream=True, timeout=SECONDS_TO_ANSWER)
-        except requests.exceptions.SSLError:
-            if self.address.is_encrypted:
-                self._trust.connect().close()  # raises with the exact reason
-            raise self._trust.refusal("after a redirection") from None
-        except requests.Timeout:
-            raise self.address.failure(f"no answer in {SECONDS_TO_ANSWER:.0f} s") from None
-        except (requests.RequestException, urllib3.exceptions.HTTPError):
-            raise self.address.failure() from None
+    one_at_a_time = {"http_persistent": "0", "http_multiple": "0"}
+    try:
+        container = open_container(url, one_at_a_time, format="hls", io_open=fetch)
+    except av.FFmpegError:
+        raise failure from None
+    video = Video(container, str(site.address), camera.decoder_threads, camera.rotate, doze)
+    video.paced = True
+    return video
 
 
-class Body:
-    """An answer whose first bytes have been read, to tell what it is."""
-
-    def __init__(self, response: requests.Response, address: Address) -> None:
-        self._response, self._address = response, address
-        self.kind = response.headers.get("Content-Type", "").lower()
-        self.has_length = "Content-Length" in response.headers
-        self._unread = self.start = b""
-        while len(self.start) < SIGNATURE_BYTES and (more := self.read(SIGNATURE_BYTES)):
-            self.start += more
-        self._unread = self.start
-        is_page = self.start.lstrip().lower().startswith((b"<!doctype", b"<html"))
-        if is_page or (self.kind.startswith("text/html") and not self._is_media()):
-            raise address.failure(
-                "it gives a web page, perhaps a login page, and no picture or video; "
-                "use the camera's snapshot or stream URL"
-            )
-
-    def read(self, size: int) -> bytes:
-        """Return what has arrived, up to a size; or nothing, once the connection is over."""
-        if self._unread:
-            part, self._unread = self._unread[:size], self._unread[size:]
-            return part
-        try:
-            return self._response.raw.read1(size, decode_content=True) or b""
-        except (OSError, urllib3.exceptions.HTTPError):
-            return b""
-
-    def picture(self) -> Image:
-        content, deadline = bytearray(), time.monotonic() + SECONDS_FOR_PICTURE
-        overdue = threading.Timer(SECONDS_FOR_PICTURE, self._cut_off)
-        overdue.daemon = True
-        overdue.start()
-        try:
-            while len(content) <= MAX_PICTURE_BYTES and (more := self.read(2**20)):
-                content += more
-        finally:
-            overdue.cancel()
-        if len(content) > MAX_PICTURE_BYTES or time.monotonic() >= deadline:
-            limits = f"{SECONDS_FOR_PICTURE:.0f} s and {MAX_PICTURE_BYTES // 10**6} MB"
-            raise self._address.failure(f"its picture does not end within {limits}")
-        try:
-            return load_photo(bytes(content), STILL)[0]
-        except RecogndError as error:
-            raise self._address.failure(f"its picture is refused: {error}") from None
-
-    def close(self) -> None:
-        self._response.close()
-
-    def _cut_off(self) -> None:
-        with suppress(OSError, RuntimeError, ValueError):  # it has ended in this very moment
-            self._response.raw.shutdown()
-
-    def _is_media(self) -> bool:
-        """Small servers call whatever they send HTML."""
-        return is_picture(self.start) or self.start.lstrip().startswith((b"--", b"#EXTM3U"))
+def _picture_in(body: Body, address: Address) -> Image:
+    content = body.whole(SECONDS_FOR_PICTURE)
+    try:
+        return load_photo(content, STILL)[0]
+    except RecogndError as error:
+        raise address.failure(f"its picture is refused: {error}") from None
 
 
 class Snapshots(Feed):
@@ -172,21 +93,9 @@ class Snapshots(Feed):
         if picture is None:
             try:
                 with closing(self._site.get()) as body:
-                    picture = body.picture()
+                    picture = _picture_in(body, self._site.address)
             except Unavailable:
                 if self._failed:
                     raise
         self._failed = picture is None  # a busy camera drops a request now and then
         return None if picture is None else turned(picture, self._rotate)
-
-
-class _Verifying(HTTPAdapter):
-    def __init__(self, trust: Trust) -> None:
-        self._checks: dict[str, Any] = {
-            "ssl_context": trust.context,
-            "assert_fingerprint": trust.fingerprint,
-        }
-        super().__init__()
-
-    def init_poolmanager(self, *arguments: Any, **options: Any) -> None:
-        super().init_poolmanager(*arguments, **(options | self._checks))

@@ -9,10 +9,11 @@ from tests.support import program, wait_for
 
 PUBLISH = [{"action": "publish"}]
 READ = [{"action": "read"}]
+ENCODING = "-c:v libx264 -preset ultrafast -tune zerolatency -g 5"
 
 
 @contextmanager
-def rtsp_server(folder, clip, logins=None, certificate=None):
+def rtsp_server(folder, clip, logins=None, certificate=None, encoding=ENCODING):
     """Yield the server's process, whose `address` is HOST:PORT/PATH. `logins` are the readers'."""
     mediamtx, ffmpeg = program("mediamtx"), program("ffmpeg")
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -56,7 +57,7 @@ def rtsp_server(folder, clip, logins=None, certificate=None):
         server.secure_address = certificate and f"{secure}/door"
         start(
             *(ffmpeg, "-v", "error", "-re", "-stream_loop", "-1", "-i", clip),
-            *("-c:v", "libx264", "-preset", "ultrafast", "-tune", "zerolatency", "-g", "5"),
+            *encoding.split(),
             *("-f", "rtsp", "-rtsp_transport", "tcp", f"rtsp://{server.address}"),
         )
         wait_for(lambda: "is publishing" in log.read_text())

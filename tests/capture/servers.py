@@ -56,12 +56,12 @@ def http_server(answer, certificate=None):
     return serving(Handler, certificate)
 
 
-def delaying_proxy(target, seconds):
-    """Pass connections on to HOST:PORT, each after a wait."""
+def delaying_proxy(target, seconds, cut=None):
+    """Pass connections on to HOST:PORT, each after a wait, and drop them while `cut` is set."""
 
     def pump(source, sink):
         with suppress(OSError):
-            while data := source.recv(65536):
+            while (data := source.recv(65536)) and not (cut and cut.is_set()):
                 sink.sendall(data)
             sink.shutdown(socket.SHUT_WR)
 

@@ -2,6 +2,7 @@
 
 import re
 import socketserver
+import threading
 import time
 from contextlib import closing
 
@@ -10,8 +11,9 @@ import pytest
 from recognd import settings
 from recognd.capture.camera import Camera
 from recognd.capture.sources import open_source
-from recognd.demo.clip import Appearance, write_clip
+from recognd.demo.clip import Appearance, compose, write_clip
 from recognd.protocol.errors import Unavailable
+from tests.capture.films import H264, encode
 from tests.capture.rtsp import rtsp_server
 from tests.capture.servers import delaying_proxy, serving
 from tests.support import ANN, wait_for
@@ -102,3 +104,32 @@ def test_a_bad_ca_file_is_named_as_the_cause(server, tmp_path, content, reason):
         (tmp_path / "camera.crt").write_text(content)
     with pytest.raises(Unavailable, match=f"ca_file: .*{reason}"):
         first_frame(f"rtsps://{server.secure_address}", ca_file=tmp_path / "camera.crt")
+
+
+def test_a_slow_stream_is_not_held_back_to_be_measured(tmp_path):
+    frames = compose([], 60, rate=1)
+    clip = encode(tmp_path / "a.mp4", frames, f"{H264} -g 1 -tune zerolatency", rate=1)
+    with (
+        rtsp_server(tmp_path, clip, encoding="-c copy") as server,
+        closing(open_source(settings.Camera(source=f"rtsp://{server.address}"))) as feed,
+    ):
+        arrivals = [feed.grab() and time.monotonic() for _ in range(3)]
+    assert arrivals[2] - arrivals[0] > 0.5  # frames that were held back would come in a burst
+
+
+def test_a_stream_that_drops_out_and_returns_is_picked_up_again(server):
+    target, cut = server.address.partition("/")[0], threading.Event()
+    with delaying_proxy(target, 0, cut) as proxy:
+        options = settings.Camera(source=f"rtsp://ann:Zq7@{proxy}/door")
+        camera = Camera("door", options, lambda doze: open_source(options), lambda: None)
+        try:
+            wait_for(camera.take)
+            cut.set()
+            wait_for(lambda: camera.outage(time.monotonic()) == "offline")
+            camera.take()
+            cut.clear()
+            wait_for(camera.take)
+            assert (camera.connections, camera.problem) == (2, None)
+        finally:
+            camera.stop()
+            camera.join(30)

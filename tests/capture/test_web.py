@@ -166,3 +166,31 @@ def test_a_playlist_is_followed(tmp_path):
 
     with http_server(answer) as host:
         assert first_frame(f"http://{host}/live.m3u8").shape == FRAMES[0].shape
+
+
+@pytest.mark.parametrize("segments_at", ["signed", "own"])
+def test_the_links_of_a_playlist_are_checked_too(certificates, tmp_path, segments_at):
+    encode(tmp_path / "live.m3u8", FRAMES, H264)
+    playlist, heard = (tmp_path / "live.m3u8").read_text(), []
+
+    def segment(request):
+        heard.append(request.headers.get("Authorization"))
+        request.reply((tmp_path / "live0.ts").read_bytes(), "video/mp2t")
+
+    def index(request):
+        if "Authorization" not in request.headers:
+            return request.reply(b"", status=401, WWW_Authenticate='Basic realm="camera"')
+        request.reply(playlist.replace("live0", f"https://{other}/live0").encode(), "text/plain")
+
+    with (
+        http_server(segment, certificates / f"{segments_at}.crt") as other,
+        http_server(index, certificates / "signed.crt") as host,
+    ):
+        source, ca_file = f"https://ann:Zq7@{host}/live.m3u8", certificates / "authority.crt"
+        if segments_at == "signed":
+            assert first_frame(source, ca_file=ca_file).shape == FRAMES[0].shape
+            assert heard == [None]
+        else:
+            with pytest.raises(Unavailable, match="not trusted"):
+                first_frame(source, ca_file=ca_file)
+            assert not heard

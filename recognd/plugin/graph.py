@@ -54,9 +54,13 @@ def optimised(model: bytes, *, any_size: bool) -> bytes:
 
 
 def _freeze_weights(model: Any) -> None:
-    """Older exporters list weights among the inputs, which bars onnxruntime from folding them."""
+    """Some exporters list weights among the inputs, which bars onnxruntime from folding them.
+
+    A quantiser may also leave the names of the weights that it has replaced.
+    """
     weights = {tensor.name for tensor in model.graph.initializer}
-    inputs = [value for value in model.graph.input if value.name not in weights]
+    fed = {name for node in model.graph.node for name in node.input} - weights
+    inputs = [value for value in model.graph.input if value.name in fed]
     del model.graph.input[:]
     model.graph.input.extend(inputs)
     model.ir_version = max(model.ir_version, 4)  # the first that allows this

@@ -21,6 +21,8 @@ class Network:
         options.log_severity_level = 3
         # Both would hold on to the memory of the largest input ever seen.
         options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+        # Otherwise quantised weights are expanded again at every call.
+        options.add_session_config_entry("session.disable_quant_qdq", "1")
         try:
             model = optimised(model, any_size=any_size)
             self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])

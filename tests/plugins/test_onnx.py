@@ -62,6 +62,22 @@ def test_channels_last_and_free_batch_size(load):
     np.testing.assert_allclose(vectors, FACES[..., ::-1].reshape(3, -1) @ WEIGHTS, atol=0.02)
 
 
+def test_block_quantised_weights_are_expanded_and_their_old_name_is_no_input(load):
+    model = load_from_string(network())
+    scales = np.full((len(WEIGHTS) // 64, 8), 0.001, np.float32)
+    steps = np.rint(WEIGHTS / 0.001).astype(np.int8)
+    del model.graph.initializer[:]
+    model.graph.initializer.extend(map(numpy_helper.from_array, (steps, scales), ("q", "scales")))
+    expand = helper.make_node(
+        "DequantizeLinear", ["q", "scales"], ["weights"], axis=0, block_size=64
+    )
+    model.graph.node.insert(0, expand)
+    model.graph.input.append(helper.make_tensor_value_info("old", TensorProto.FLOAT, [1]))
+    model.opset_import[0].version = 21
+    expected = FACES[..., ::-1].transpose(0, 3, 1, 2).reshape(3, -1) @ (steps * 0.001)
+    assert load(model.SerializeToString()).extract(FACES) == pytest.approx(expected, abs=0.1)
+
+
 def test_no_faces_give_no_vectors(load):
     assert load(network()).extract(FACES[:0]).shape == (0, 8)
 

@@ -23,10 +23,10 @@ from recognd.plugin import (
 RECOGND_API = 1
 
 SFACE = Download(
-    file="face_recognition_sface_2021dec.onnx",
-    url="https://huggingface.co/opencv/face_recognition_sface/resolve/main/"
-    "face_recognition_sface_2021dec.onnx",
-    sha256="0ba9fbfa01b5270c96627c4ef784da859931e02f04419c829e83484087c34e79",
+    file="face_recognition_sface_2021dec_int8bq.onnx",
+    url="https://huggingface.co/opencv/face_recognition_sface/resolve/"
+    "3d7082438a6e4551e840c9b2bb60b71e8da4b524/face_recognition_sface_2021dec_int8bq.onnx",
+    sha256="fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
     licence="Apache-2.0",
 )
 CHANNELS_FIRST = (3, ALIGNED_SIZE, ALIGNED_SIZE)
@@ -58,6 +58,8 @@ class Onnx(Extractor):
         self.model_id = hashlib.sha256(model).hexdigest()
         if not chosen and self.model_id != SFACE.sha256:
             raise Unavailable(f"{path} is damaged; run `recognd models fetch`")
+        if self.model_id == SFACE.sha256:
+            self.calibration = Path(__file__).with_name("calibration.json")
         try:
             self._network = Network(model)
             self._channels_first = _layout(self._network.input_shape) == CHANNELS_FIRST

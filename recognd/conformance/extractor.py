@@ -15,6 +15,7 @@ from recognd.host.guard import GuardedExtractor
 from recognd.plugin.types import Context, Extractor, Floats, Image, overrides
 from recognd.recognition import fitted
 from recognd.recognition.calibration import UNCALIBRATED
+from recognd.recognition.calibration_file import read_calibration
 from recognd.recognition.stages import Member
 from recognd.settings import Recognition
 
@@ -52,7 +53,7 @@ def check_extractor(
     if path := extractor.plugin.calibration:
         with report.checking("shipped calibration"):
             # A file fits one set of options, and the host passes it over for any other.
-            fits = context.table or fitted.read_calibration(path, signature)
+            fits = context.table or read_calibration(path, signature)
             require(fits, f"{path} is missing or stale; write it with `recognd calibrate --output`")
     with report.checking("sample faces"):
         _measure(extractor, shots, milliseconds, report)

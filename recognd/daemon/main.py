@@ -25,6 +25,7 @@ from recognd.engine.handlers.status import reload
 from recognd.engine.live import Live
 from recognd.engine.recogniser import Recogniser, Undecided
 from recognd.engine.routes import Needs
+from recognd.gallery.templates import require_networks
 from recognd.protocol import wire
 from recognd.protocol.errors import RecogndError
 from recognd.protocol.status import Reload
@@ -95,6 +96,7 @@ def _run_alone(
 def _start_loading(engine: Engine, worker: Worker) -> Recogniser:
     """Load the models, begin on the templates, and return what serves until those are ready."""
     stages = Stages(engine.settings)
+    require_networks(engine.gallery, stages)
     stand_in = Recogniser(stages, Undecided(stages, len(engine.gallery.everyone())))
     loading = worker.submit(Needs.MODELS, partial(engine.load, stages))
     loading.add_done_callback(lambda done: engine.live.post(done.result))  # a failure is fatal

@@ -9,6 +9,7 @@ from recognd.daemon.folders import check_folders
 from recognd.daemon.network import endpoint_of, listening
 from recognd.engine.cameras import source_opener
 from recognd.gallery.store import Gallery
+from recognd.gallery.templates import require_networks
 from recognd.protocol.person import Person
 from recognd.recognition.stages import Stages
 from recognd.settings import BadSetting, Settings
@@ -19,9 +20,17 @@ def check_all(settings: Settings, running: bool) -> Stages:
     check_folders(settings)
     check_ports(settings, running)
     enrolled(settings)
-    stages = Stages(settings)
+    stages = usable_stages(settings)
     for camera in settings.cameras:
         source_opener(settings, stages.plugins, camera)
+    return stages
+
+
+def usable_stages(settings: Settings) -> Stages:
+    stages = Stages(settings)
+    if settings.gallery_file.exists():
+        with closing(Gallery(settings.gallery_file, writable=False)) as gallery:
+            require_networks(gallery, stages)
     return stages
 
 

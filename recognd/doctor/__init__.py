@@ -7,12 +7,11 @@ from pathlib import Path
 from recognd.client import Control
 from recognd.client.control import PROMPT
 from recognd.daemon.folders import check_folders
-from recognd.daemon.preflight import check_ports, enrolled
+from recognd.daemon.preflight import check_ports, enrolled, usable_stages
 from recognd.doctor import access, cameras, recognition
 from recognd.doctor.findings import Finding, Level, ok, problem
 from recognd.protocol.errors import NotRunning, RecogndError
 from recognd.protocol.status import Report, Status
-from recognd.recognition.stages import Stages
 from recognd.settings import Settings, locations
 from recognd.settings.file import load_settings
 
@@ -52,7 +51,7 @@ def _examine(config: Path | None, settings: Settings, status: Report | None) -> 
         ]
     finder = None
     with _noting_failure("models", findings):
-        stages = Stages(settings)
+        stages = usable_stages(settings)
         finder = stages.finder
         findings += recognition.models(stages.detector.name, list(stages.members), stages.unused)
     return [*findings, *cameras.examine_stopped(settings, finder)]

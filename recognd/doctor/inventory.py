@@ -47,7 +47,9 @@ def _attempt(offer: Offer[Any], settings: Settings, plugins: Plugins) -> str | N
     if issubclass(factory, Extractor):
         tables = {name: settings.plugins.get(name, {})}
         alone = Plugins([offer, *plugins.of(Detector).values()])
-        stages = Stages(replace(settings, recognition=Recognition(), plugins=tables), alone)
+        stages = Stages(
+            replace(settings, recognition=Recognition(), plugins=tables), alone, uncalibrated=True
+        )
         if name not in stages.extractors:
             raise RecogndError(stages.unused[name])
         return stages.unused.get(name)

@@ -11,7 +11,7 @@ from recognd.gallery.templates import Progress, TemplateCache
 from recognd.protocol.errors import NotRunning
 from recognd.protocol.events import Action
 from recognd.protocol.person import Person
-from recognd.recognition.stages import Stages
+from recognd.recognition.stages import Stages, Vectors
 from recognd.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -66,6 +66,10 @@ class Engine:
         if self._live:
             self._live.post(partial(self._live.adopt, self._recogniser))
         return self._recogniser
+
+    def faces_of(self, person: Person | None) -> list[Vectors]:
+        """Return the vectors of each of a person's own photos. The models must be loaded."""
+        return self._caches[0].faces_of(person) if person else []
 
     def catch_up(self) -> bool:
         """Do a little of what no request asks for. Return whether there may be more."""

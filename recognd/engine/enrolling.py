@@ -1,24 +1,64 @@
 """The one way into the gallery, with the checks that keep two people from being mixed up."""
 
+import math
 from collections.abc import Sequence
+from itertools import count
 
 from recognd.engine.core import Engine
 from recognd.gallery.enrolment import Candidate, pooled
 from recognd.gallery.store import Photo
+from recognd.gallery.strays import strays_among
 from recognd.gallery.templates import stored_form
 from recognd.protocol.errors import Code, PluginFault, RecogndError
 from recognd.protocol.events import Action
 from recognd.protocol.faces import Added
+from recognd.protocol.names import MAX_LENGTH
 from recognd.protocol.person import Person
+from recognd.recognition.evidence import joined
 from recognd.recognition.stages import Vectors
+
+NAMESAKE = 3.09
+"""One stranger in a thousand reaches this score."""
 
 
 def enroll(engine: Engine, name: str, candidates: Sequence[Candidate], force: bool) -> Added:
+    [outcome] = enroll_together(engine, name, [candidates], force)
+    if isinstance(outcome, RecogndError):
+        raise outcome
+    return outcome
+
+
+def enroll_together(
+    engine: Engine, name: str, files: Sequence[Sequence[Candidate]], force: bool
+) -> list[Added | RecogndError]:
+    """Enrol the faces from each of several files, or say why not. They vouch for each other."""
     person = engine.gallery.find(name)
-    new = [each for each in candidates if not is_enrolled(engine, each.photo, person)]
-    if new and not force:
-        _refuse_lookalike(engine, pooled(new), person)
-    return store(engine, "enrolled", name, candidates)
+    refusals: dict[int, RecogndError] = {}
+    unchecked: dict[int, Vectors] = {}
+    for index, candidates in enumerate(files):
+        try:
+            new = [each for each in candidates if not is_enrolled(engine, each.photo, person)]
+            if new and not force:
+                _refuse_lookalike(engine, pooled(new), person)
+                unchecked[index] = pooled(new)
+        except RecogndError as refusal:
+            refusals[index] = refusal
+    strays = strays_among(unchecked, engine.faces_of(person), engine.recogniser.matcher)
+    problem = f"this does not look like {name}; if it is, use --force"
+    if not person and len(strays) == len(unchecked):
+        problem = f"the photos of {name} seem to show several people; sort them, or use --force"
+    refusals |= dict.fromkeys(strays, RecogndError(problem, Code.UNLIKE_PERSON))
+    return [
+        refusals.get(index) or store(engine, "enrolled", name, candidates)
+        for index, candidates in enumerate(files)
+    ]
+
+
+def is_same_person(engine: Engine, person: Person, candidates: Sequence[Candidate]) -> bool:
+    """Whether faces are so like a person's that a shared name is no coincidence."""
+    own = joined(engine.faces_of(person))
+    likeness = engine.recogniser.matcher.likeness(pooled(candidates), own, math.inf)
+    return likeness is not None and likeness >= NAMESAKE
 
 
 def is_enrolled(engine: Engine, photo: Photo, person: Person | None) -> bool:
@@ -28,6 +68,11 @@ def is_enrolled(engine: Engine, photo: Photo, person: Person | None) -> bool:
         problem = f"this picture is already enrolled as {owner.name}"
         raise RecogndError(problem, Code.ALREADY_ENROLLED, other=owner.name)
     return bool(owner)
+
+
+def free_name(engine: Engine, name: str) -> str:
+    numbered = (f"{name[: MAX_LENGTH - 10]} ({number})" for number in count(2))
+    return next(each for each in numbered if not engine.gallery.find(each))
 
 
 def store(

@@ -64,6 +64,7 @@ class Station(ABC):
             fixtures=self.pipeline.fixtures,
             zone=self.options.zone,
             ignore=self.options.ignore,
+            unsure=dict(self.pipeline.unsure),
         )
 
     def _count(self, frames: int, arrived: float, started: float) -> None:

@@ -26,6 +26,8 @@ def rate_of(hits: Floats, trials: Floats, photos: Floats) -> Rate:
     times in `hits` and `trials`, but once in `photos`.
     """
     hits, trials, photos = (array[trials > 0] for array in (hits, trials, photos))
+    if not len(trials):
+        return Rate(0, 0, 1)
     people, rate = len(trials), float(hits.sum() / trials.sum())
     independent = photos.sum() / (1 + (photos.mean() - 1) * LEAST_CORRELATION)
     variance = np.square((hits - rate * trials) / trials.sum()).sum() * people / max(people - 1, 1)

@@ -1,4 +1,4 @@
-"""Accuracy of each extractor alone, and of the calibrated ones fused."""
+"""Accuracy of each extractor alone, and of those that are fused."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,18 +12,27 @@ from recognd.recognition.stages import Member, Stages
 
 FUSED = "fused"
 HINDSIGHT_RATE = 0.01
-NEED_CALIBRATION = ("residents_named", "residents_misnamed", "strangers_named")
+NEED_CALIBRATION = (
+    "residents_named",
+    "residents_misnamed",
+    "strangers_named",
+    "residents_called_stranger",
+    "strangers_called_stranger",
+)
 
 
 def outcomes_of(
     survey: Survey, stages: Stages, protocol: Protocol, progress: Progress
 ) -> dict[str, Outcome]:
+    """The last outcome is that of what the daemon would use."""
     teams: dict[str, Mapping[str, Member]] = {
         name: {name: stages.members.get(name) or Member(extractor, UNCALIBRATED, "")}
         for name, extractor in stages.extractors.items()
     }
-    if stages.members:
+    if len(stages.deciding) > 1:
         teams[FUSED] = stages.members
+    elif stages.deciding:
+        teams[stages.deciding[0]] = teams.pop(stages.deciding[0])
     outcomes = {}
     for name, team in teams.items():
         rate = stages.settings.recognition.false_accept_rate
@@ -42,6 +51,7 @@ def record_of(
     }
     return {
         "extractor": name,
+        "members": stages.deciding if name == FUSED else [name],
         "calibrated": calibrated,
         "rank_1": outcome.rank_1._asdict(),
         **named,

@@ -35,6 +35,7 @@ class Outcome:
     scores: Floats
     """Of the best-matching person."""
     named: Labels
+    called_stranger: Labels
 
     @property
     def rank_1(self) -> Rate:
@@ -52,6 +53,14 @@ class Outcome:
     def strangers_named(self) -> Rate:
         """Of the strangers whose face was usable: missing a face earns no credit."""
         return self._rate(self.named, (self.ranks == 0) & np.isfinite(self.scores))
+
+    @property
+    def residents_called_stranger(self) -> Rate:
+        return self._rate(self.called_stranger, (self.ranks > 0) & np.isfinite(self.scores))
+
+    @property
+    def strangers_called_stranger(self) -> Rate:
+        return self._rate(self.called_stranger, (self.ranks == 0) & np.isfinite(self.scores))
 
     def within_rank(self, ranks: Labels) -> Floats:
         """The cumulative match characteristic."""
@@ -119,13 +128,14 @@ def run_trials(
     parts = []
     for gallery in galleries(survey, protocol):
         matcher = enrolled(survey, members, false_accept_rate, gallery, protocol.photos)
-        scores = matcher.score_each({name: survey.vectors[name] for name in members})
-        parts.append(outcome_of(survey, gallery, protocol.photos, scores, matcher.names(scores)))
+        compared = matcher.compare_each({name: survey.vectors[name] for name in members})
+        verdicts = matcher.verdicts(compared)
+        parts.append(outcome_of(survey, gallery, protocol.photos, compared.scores, verdicts))
     return pooled(parts)
 
 
 def outcome_of(
-    survey: Survey, gallery: Labels, photos: int, scores: Floats, named: Labels
+    survey: Survey, gallery: Labels, photos: int, scores: Floats, verdicts: tuple[Labels, Labels]
 ) -> Outcome:
     """Spread the (usable faces, gallery) scores over all photos, less the enrolled ones."""
     starts = np.cumsum(survey.photos) - survey.photos
@@ -136,11 +146,13 @@ def outcome_of(
     own_scores = np.where(own, scores, -np.inf).max(axis=1, keepdims=True)
 
     ranks, best = np.where(resident, np.inf, 0), np.full(len(labels), -np.inf)
-    was_named = np.zeros(len(labels), bool)
+    named, called_stranger = np.zeros((2, len(labels)), bool)
     ranks[usable] = (scores >= own_scores).sum(axis=1) * own.any(axis=1)
-    best[usable], was_named[usable] = scores.max(axis=1), named
+    best[usable] = scores.max(axis=1)
+    named[usable], called_stranger[usable] = verdicts
     tested = ~resident | (numbers - starts[labels] >= photos)
-    return Outcome(*(array[tested] for array in (labels, numbers, ranks, best, was_named)))
+    columns = labels, numbers, ranks, best, named, called_stranger
+    return Outcome(*(column[tested] for column in columns))
 
 
 def pooled(outcomes: list[Outcome]) -> Outcome:

@@ -5,59 +5,67 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 from msgspec.structs import replace
 
 from recognd.evaluation.survey import Progress, Shot, sample_shots, shots_in, survey
-from recognd.fitting.cameras import IMITATIONS
+from recognd.fitting.crowd import USUAL_PHOTOS, Crowd
 from recognd.fitting.duplicates import duplicates
-from recognd.fitting.recipes import from_samples
-from recognd.fitting.strangers import USUAL_PHOTOS, Crowd
+from recognd.fitting.imitated import groups_in_conditions, imitated_cameras
+from recognd.fitting.recipes import Measurements, fit_calibration, trials_of
+from recognd.fitting.subspace import fit_subspace
 from recognd.host.guard import GuardedExtractor
-from recognd.plugin import Image
 from recognd.protocol.errors import RecogndError
-from recognd.recognition import fitted
 from recognd.recognition.calibration import Calibration
+from recognd.recognition.calibration_file import (
+    calibration_path,
+    read_calibration,
+    write_calibration,
+)
 from recognd.recognition.stages import Stages
 from recognd.settings import Settings
 
 FEWEST_SAMPLE_TEMPLATES = 40
 FEWEST_PEOPLE = 3
+CONDITIONS, CAMERAS = 160, 24
+"""Random ones, to learn the subspace from and to try it on: 1,200 faces, or 25 s of SFace."""
+AXES, SHRINKAGE, EMPHASIS = 24, 0.5, 0.25
+"""Chosen with local binary patterns and MobileFaceNet, on other cameras than the samples'."""
+MARGIN = 1.0
+"""In scores. Twice what a shipped calibration gets: the samples are one camera, of adults."""
+BELOW_FLOOR = 0.01
 
 
 def crowd_of(shots: Iterable[Shot], extractor: GuardedExtractor) -> Crowd:
     return Crowd.of(survey(shots, {extractor.name: extractor}), extractor)
 
 
-def at_each_camera(
-    extractor: GuardedExtractor, shots: Sequence[Shot], progress: Progress
-) -> list[Crowd]:
-    """Return people as they are, and then as each imitation of another camera shows them."""
-    faces = [(shot.person, shot.face) for shot in shots if shot.face is not None]
-    cameras: list[Callable[[Image], Image]] = [np.asarray, *IMITATIONS]
-
-    def seen_by(camera: int) -> Iterable[Shot]:
-        for done, (person, face) in enumerate(faces, camera * len(faces) + 1):
-            yield Shot(person, cameras[camera](face))
-            progress(done, len(cameras) * len(faces))
-
-    return [crowd_of(seen_by(camera), extractor) for camera in range(len(cameras))]
-
-
 def on_samples(
     extractor: GuardedExtractor, samples: Sequence[Shot], progress: Progress
 ) -> Calibration:
-    plain, *imitations = at_each_camera(extractor, samples, progress)
+    plain = crowd_of(samples, extractor)
     if len(plain.albums(USUAL_PHOTOS)) < FEWEST_SAMPLE_TEMPLATES:
         raise RecogndError(f"the detector finds only {len(plain.labels)} usable sample faces")
-    return from_samples(plain, imitations)
+    groups = []
+    for group in groups_in_conditions(extractor, samples, CONDITIONS):
+        groups.append(group)
+        progress(len(groups), CONDITIONS)
+    conditions = fit_subspace(plain.vectors, groups, AXES, SHRINKAGE, EMPHASIS)
+    imitated = list(imitated_cameras(plain, samples, CAMERAS))
+    measured = Measurements(
+        conditions,
+        plain,
+        cameras=[trials_of([plain], conditions)],
+        hard=[trials_of((alike for alike, _ in imitated), conditions)],
+        mismatched=[trials_of((mismatched for _, mismatched in imitated), conditions)],
+    )
+    return fit_calibration(measured, MARGIN, BELOW_FLOOR)
 
 
 def stages_for(settings: Settings, only: str | None) -> Stages:
     """Load the selected extractors, or one of them, whether it is selected or not."""
     if only:
         settings = replace(settings, recognition=replace(settings.recognition, extractors=[only]))
-    stages = Stages(settings)
+    stages = Stages(settings, uncalibrated=True)
     if not stages.extractors:
         raise RecogndError("no extractor is usable; `recognd plugins list` says why")
     return stages
@@ -81,10 +89,10 @@ class Calibrator:
         self.existing = {name: member.calibration for name, member in stages.members.items()}
         if afresh:
             shipped = {
-                name: fitted.read_calibration(extractor.plugin.calibration, stages.signatures[name])
+                name: read_calibration(extractor.plugin.calibration, stages.signatures[name])
                 for name, extractor in stages.extractors.items()
             }
-            self.existing = {name: file.calibration for name, file in shipped.items() if file}
+            self.existing = {name: each for name, each in shipped.items() if each}
         self._made: dict[str, Calibration] = {}
 
     def baseline(self, name: str) -> Calibration:
@@ -113,10 +121,10 @@ class Calibrator:
 
     def path(self, name: str) -> Path:
         state_dir = self.stages.settings.state_dir
-        return fitted.calibration_path(state_dir, name, self.stages.signatures[name])
+        return calibration_path(state_dir, name, self.stages.signatures[name])
 
     def keep(self, name: str, calibration: Calibration) -> None:
-        fitted.write_calibration(self.path(name), self.stages.signatures[name], calibration)
+        write_calibration(self.path(name), self.stages.signatures[name], calibration)
 
     @cached_property
     def samples(self) -> list[Shot]:

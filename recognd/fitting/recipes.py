@@ -1,151 +1,172 @@
-"""The ways to a calibration: from the samples, from real cameras, or from an earlier one."""
+"""The ways to a calibration: from crowds of people, or from an earlier one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from msgspec.structs import replace
 
-from recognd.fitting.strangers import USUAL_PHOTOS, Crowd, marks_of, with_marks, with_strength
+from recognd.fitting.crowd import USUAL_PHOTOS, Crowd, Trial
+from recognd.fitting.floors import USUAL, fit_floor
+from recognd.fitting.subspace import carry_subspace
+from recognd.fitting.tails import RARE, quantiles_at, raised
 from recognd.plugin import Floats
-from recognd.recognition.calibration import (
-    PHOTOS,
-    SCORES,
-    UNCALIBRATED,
-    Calibration,
-    Pairing,
-    Relief,
-    to_scores,
-)
+from recognd.recognition.calibration import PHOTOS, Calibration, Floor, to_scores
+from recognd.recognition.conditions import STORED, ConditionSubspace, shared
 
-SAMPLES_MARGIN = 0.4
-"""In scores, above the worst imitation of a camera."""
-LOOK_ALIKE = 0.23
-"""The samples are too few to hold look-alikes: allow for this part of the way to a twin."""
-VARIED_MARGIN = 0.1
-"""In scores, above the samples as they are: all that is left for the most varied templates."""
-CAMERAS_MARGIN = 0.5
-"""In scores, above the worst real camera."""
-CAMERAS_RELIEF = 1.2
-"""In scores."""
-SAMPLES_RAMP, CAMERAS_RAMP = (-0.9, -0.3), (-1.3, 0.9)
-"""The coherences between which relief falls to nothing, as `Crowd.relief` counts them."""
-SAMPLES_DOUBT, CAMERAS_DOUBT = 0.5, 1.0
-"""In scores. The real cameras need more, since they do not include the harsh imitations."""
-SHARES = (1 / 3, 1 / 2, 2 / 3)
-"""Finer steps would only fit noise."""
-MOST_GAIN = 1.1
+COMPENSATIONS = (0, *np.geomspace(0.02, 8, 24).tolist())
+"""The values that are tried, in deviations of strangers' similarities."""
+RELATIVES_NAMED = 0.028
+"""For any one number of photos. Over the usual mixture of one to five, that comes to under 2%."""
+HARD_WEIGHT = 0.25
+"""What a resident in hard conditions counts for: most doors have none."""
+WEAKEST_SHARE = 0.05
+PEOPLE_IN_SAMPLE_SCORES = 32
 
-_USUAL = PHOTOS.index(USUAL_PHOTOS)
+Trials: TypeAlias = list[Trial]
+"""One for each number of `PHOTOS`."""
 
 
-def from_samples(samples: Crowd, imitations: Sequence[Crowd]) -> Calibration:
-    """Calibrate on one real camera, and imitations of worse ones."""
-    plain = _own_marks(samples)
-    worst = np.max([plain, *(crowd.marks(Relief()) for crowd in imitations)], axis=0)
-    marks = np.array(with_marks(UNCALIBRATED, worst, SAMPLES_MARGIN).marks)
-    # Relief takes the margin off the median too, and would leave a camera term where none is due.
-    marks[:, 0] += (marks[:, 1] - np.maximum.accumulate(worst)[:, 1]) / 2
-    look_alike = plain[:, 2:3] + LOOK_ALIKE * (samples.perfect() - plain[:, 2:3])
-    marks[:, 2:] += (look_alike - marks[:, 2:3]).clip(min=0)
-    calibration = with_marks(UNCALIBRATED, marks)
-    lowest = with_marks(UNCALIBRATED, plain, VARIED_MARGIN).marks[_USUAL][2]
-    relief = samples.relief(max(calibration.marks[_USUAL][2] - lowest, 0), *SAMPLES_RAMP)
-    return with_strength(replace(calibration, relief=relief, doubt=SAMPLES_DOUBT), samples)
+@dataclass(frozen=True)
+class Measurements:
+    """All that a calibration is fitted to, under one subspace of conditions."""
+
+    conditions: ConditionSubspace
+    samples: Crowd
+    cameras: Sequence[Trials]
+    """Real ones, the samples' first. Strangers' scores are normal at the worst of these."""
+    hard: Sequence[Trials]
+    """People who all share something. One resident's threshold must still keep the rate here."""
+    mismatched: Sequence[Trials]
+    """People who were enrolled in other conditions than they are seen in."""
+    relatives: Trials | None = None
 
 
-def from_cameras(crowds: Sequence[Crowd]) -> Calibration:
-    """Calibrate on the worst of several real cameras, of which the samples' is the first."""
-    samples = crowds[0]
-    _, shoulder, usual, _ = samples.marks(Relief())[_USUAL].tolist()
-    relief = samples.relief(
-        CAMERAS_RELIEF * (usual - shoulder) / (SCORES[2] - SCORES[1]), *CAMERAS_RAMP
-    )
-    worst = np.max([crowd.marks(relief) for crowd in crowds], axis=0)
-    calibration = with_marks(
-        replace(UNCALIBRATED, relief=relief, doubt=CAMERAS_DOUBT), worst, CAMERAS_MARGIN
-    )
-    return with_strength(calibration, samples)
+class Seen(NamedTuple):
+    """Some faces as one model sees them."""
+
+    cameras: Sequence[Crowd]
+    """The samples come first."""
+    in_conditions: Floats
 
 
-def carried_over(
-    calibration: Calibration, before: Sequence[Crowd], after: Sequence[Crowd]
+def trials_of(crowds: Iterable[Crowd], conditions: ConditionSubspace) -> Trials:
+    """Try each crowd among itself, and pool the outcomes."""
+    each = [[crowd.trial(conditions, photos) for photos in PHOTOS] for crowd in crowds]
+    return [Trial.pooled(row) for row in zip(*each, strict=True)]
+
+
+def fit_calibration(
+    measured: Measurements,
+    margin: float,
+    below_floor: float,
+    compensations: Sequence[float] = COMPENSATIONS,
 ) -> Calibration:
-    """Make a retrained model as strict, at each of several cameras, as the old one was there.
+    """Compensate by as much as names most residents, given the threshold that it then takes.
 
-    The crowds are the same faces as the two models see them, and the samples come first.
+    `margin` is in scores, above the worst camera. `below_floor` is a share of residents.
     """
-    marks = [
-        [
-            _translate(row, *scales)
-            for row, *scales in zip(calibration.marks, _scale(old), _scale(new), strict=True)
-        ]
-        for old, new in zip(before, after, strict=True)
-    ]
-    relief, usual = calibration.relief, calibration.marks[_USUAL][2]
-    source, target = _scale(before[0]), _scale(after[0])
-    varied, steady = _translate([relief.varied, relief.steady], source[0], target[0]).tolist()
-    low, high = _translate([usual - relief.amount, usual], source[_USUAL], target[_USUAL]).tolist()
-    carried = replace(calibration, relief=Relief(high - low, varied, steady))
-    return with_strength(with_marks(carried, np.max(marks, axis=0)), after[0])
+    bounds = [(trials, RARE) for trials in measured.hard]
+    bounds += [(measured.relatives, RELATIVES_NAMED)] if measured.relatives else []
 
+    def quantiles(compensation: float) -> Floats:
+        worst = np.max([_quantiles(trials, compensation) for trials in measured.cameras], axis=0)
+        rows = raised(worst, margin)
+        for trials, share in bounds:
+            rare = [_passed_by(share, trial, compensation) for trial in trials]
+            rows += (np.maximum.accumulate(rare) - rows[:, 2]).clip(min=0)[:, None]
+        return raised(rows)
 
-def _scale(crowd: Crowd) -> Floats:
-    """For each number of photos: strangers' median, their usual threshold, and a perfect match."""
-    marks = _own_marks(crowd)
-    perfect = np.maximum(crowd.perfect(), marks[:, 2] + 0.05 * (marks[:, 2] - marks[:, 0]))
-    return np.column_stack([marks[:, 0], marks[:, 2], perfect])
+    def residents_named(compensation: float) -> float:
+        """Softened, so that where all are named, being well clear still counts."""
+        needed = quantiles(compensation)[USUAL, 2]
 
+        def at(trials: Trials) -> float:
+            clearance = trials[USUAL].residents.compensated(compensation) - needed
+            return float(np.tanh(clearance / spread).mean())
 
-def _translate(similarities: Sequence[float], source: Floats, target: Floats) -> Floats:
-    """Map one scale onto another. Beyond its ends, the slope is that among strangers."""
-    beyond = similarities - np.clip(similarities, source[0], source[-1])
-    slope = (target[1] - target[0]) / (source[1] - source[0])
-    return np.asarray(np.interp(similarities, source, target) + slope * beyond)
+        usual, hard = (np.mean([*map(at, kind)]) for kind in (measured.cameras, measured.hard))
+        return float(usual + HARD_WEIGHT * hard)
 
-
-def _own_marks(crowd: Crowd) -> Floats:
-    return np.array(with_marks(UNCALIBRATED, crowd.marks(Relief())).marks)
+    spread = float(measured.cameras[0][USUAL].strangers.similarity.std())
+    compensation = max((each * spread for each in compensations), key=residents_named)
+    rows, others = quantiles(compensation), [*measured.hard, *measured.mismatched]
+    floor = fit_floor(measured.cameras, others, below_floor, rows[USUAL, 1])
+    calibration = Calibration(_as_tuples(rows), floor, measured.conditions, compensation)
+    return _rated(calibration, measured.samples)
 
 
 def tightened(calibration: Calibration, crowd: Crowd) -> Calibration:
-    """Raise whichever marks are too low for one more camera."""
-    raised = with_marks(calibration, np.maximum(calibration.marks, crowd.marks(calibration.relief)))
-    return replace(raised, strength=calibration.strength - tightening(calibration, raised))
+    """Lower every score by as much as one more camera's strangers call for."""
+    own = _quantiles(trials_of([crowd], calibration.conditions), calibration.compensation)
+    return calibration.at_least(own[:, 2])
 
 
-def tightening(old: Calibration, new: Calibration) -> float:
-    """Return by how many of the old scores the usual threshold has risen."""
-    return float(
-        to_scores(np.array([[new.marks[_USUAL][2]]]), np.array([old.marks[_USUAL]])).item()
-        - SCORES[2]
+def carried_over(calibration: Calibration, before: Seen, after: Seen) -> Calibration:
+    """Make a retrained model as strict, at each of several cameras, as the old one was there."""
+    old_faces, new_faces = (
+        np.vstack([side.in_conditions, *(crowd.vectors for crowd in side.cameras)])
+        for side in (before, after)
+    )
+    conditions = carry_subspace(calibration.conditions, old_faces, new_faces)
+    old, new = (side.cameras[0].trial(ConditionSubspace(), 1).strangers for side in (before, after))
+    scale = float(new.similarity.std() / old.similarity.std())
+    compensation = scale * calibration.compensation
+
+    def at_camera(old: Crowd, new: Crowd) -> Floats:
+        source = raised(
+            _quantiles(trials_of([old], calibration.conditions), calibration.compensation)
+        )
+        target = raised(_quantiles(trials_of([new], conditions), compensation))
+        slopes = (target[:, 2] - target[:, 0]) / (source[:, 2] - source[:, 0])
+        return np.asarray(target[:, :1] + slopes[:, None] * (calibration.quantiles - source[:, :1]))
+
+    quantiles = raised(np.max(list(map(at_camera, before.cameras, after.cameras)), axis=0))
+    # A similarity of s becomes shift + scale * s, and so does a coherence.
+    shift, floor = float(new.similarity.mean() - scale * old.similarity.mean()), calibration.floor
+    shifts = shift * (1 - floor.per_coherence * (np.array(PHOTOS) > 1))
+    levels = _as_tuples(shifts + scale * np.array(floor.levels))
+    floor = Floor(levels, floor.per_coherence, scale * floor.per_novelty)
+    carried = Calibration(
+        _as_tuples(quantiles), floor, conditions, compensation, calibration.tightening
+    )
+    return _rated(carried, after.cameras[0])
+
+
+def _quantiles(trials: Trials, compensation: float) -> Floats:
+    return np.array([quantiles_at(trial, compensation) for trial in trials])
+
+
+def _passed_by(share: float, trial: Trial, compensation: float) -> float:
+    strangers = trial.strangers.compensated(compensation)
+    return float(np.quantile(strangers, 1 - share)) if len(strangers) else -np.inf
+
+
+def _rated(calibration: Calibration, samples: Crowd) -> Calibration:
+    """Add what fusion needs to know."""
+
+    def scores(similarities: Floats, photos: int) -> Floats:
+        return to_scores(similarities[:, None], calibration.quantiles_for(photos)[None])
+
+    weakest = []
+    for photos in (1, USUAL_PHOTOS):
+        residents = samples.trial(calibration.conditions, photos).residents
+        own = scores(residents.compensated(calibration.compensation), photos)
+        weakest.append(np.quantile(own, WEAKEST_SHARE))
+    firsts = samples.albums(1)[:PEOPLE_IN_SAMPLE_SCORES]
+    faces = samples.vectors[firsts[:, 0]]
+    templates = np.stack([samples.extractor.as_template(face[None]) for face in faces])
+    coordinates = calibration.conditions.coordinates(faces)
+    table = samples.extractor.similarity(faces, templates)
+    table = table - calibration.compensation * shared(coordinates, coordinates)
+    strangers = scores(table[np.triu_indices(len(faces), 1)], 1)
+    return replace(
+        calibration,
+        strength=float(np.mean(weakest)),
+        sample_scores=strangers.astype(STORED).tobytes(),
     )
 
 
-def as_pair(pair_id: str, cameras: Sequence[Sequence[Crowd]]) -> list[Calibration]:
-    """Calibrate two extractors on cameras that are each given as both see them.
-
-    They get the weights that name most residents while strangers stay as rare as for either
-    alone. If fusing gains nothing, they stay unpaired.
-    """
-    calibrations = [from_cameras(crowds) for crowds in zip(*cameras, strict=True)]
-    scores = [
-        [np.array(kind) for kind in zip(*map(Crowd.scores, crowds, calibrations), strict=True)]
-        for crowds in cameras
-    ]
-
-    def level(weights: Floats) -> float:
-        return max(float(marks_of(weights @ strangers)[2]) for strangers, _ in scores)
-
-    def named(weights: Floats) -> float:
-        return float(np.mean([(weights @ residents > SCORES[2]).mean() for _, residents in scores]))
-
-    alone = list(np.eye(2))
-    mixtures = [np.array([share, 1 - share]) for share in SHARES]
-    allowed = max(map(level, alone))
-    best = max((mix * min(allowed / level(mix), MOST_GAIN) for mix in mixtures), key=named)
-    if named(best) <= max(map(named, alone)):
-        return calibrations
-    return [
-        replace(calibration, pairing=Pairing(pair_id, weight))
-        for calibration, weight in zip(calibrations, best.tolist(), strict=True)
-    ]
+def _as_tuples(array: Floats) -> Any:
+    return tuple(map(_as_tuples, array)) if array.ndim else float(array)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +9,15 @@ import numpy as np
 from recognd.capture.folders import people_in
 from recognd.evaluation.survey import Shot, shots_in, survey
 from recognd.evaluation.trials import Protocol, largest_gallery, run_trials
-from recognd.fitting.calibrate import Calibrator, at_each_camera
-from recognd.fitting.recipes import carried_over, tightened
-from recognd.fitting.strangers import Crowd
+from recognd.fitting.calibrate import CONDITIONS, Calibrator, crowd_of
+from recognd.fitting.imitated import groups_in_conditions
+from recognd.fitting.recipes import Seen, carried_over, tightened
 from recognd.host.guard import GuardedExtractor
 from recognd.host.options import context_for
 from recognd.plugin import Arrays, Extractor
 from recognd.protocol.errors import RecogndError, describe
 from recognd.recognition import fitted
+from recognd.recognition.calibration_file import calibration_path, write_calibration
 from recognd.recognition.stages import Member
 
 MOST_PHOTOS = 20_000
@@ -58,22 +58,17 @@ def train(name: str, split: Split, calibrator: Calibrator) -> Member:
     if old and signature.matches(calibrator.stages.signatures[name]):
         return old
 
-    def crowds(model: GuardedExtractor, *groups: Sequence[Shot]) -> list[Crowd]:
-        progress = calibrator.progress(f"calibrating {name}")
-        return [
-            crowd for shots in groups if shots for crowd in at_each_camera(model, shots, progress)
-        ]
-
     # Those held out matter most when the folder holds the sample people themselves.
     if old:
-        unseen = calibrator.samples, split.held_out
-        before, after = crowds(old.extractor, *unseen), crowds(extractor, *unseen)
+        unseen = [shots for shots in (calibrator.samples, split.held_out) if shots]
+        before, after = (_seen_by(model, unseen) for model in (old.extractor, extractor))
         calibration = carried_over(old.calibration, before, after)
     else:
-        first = calibrator.on_samples(extractor)
-        calibration = reduce(tightened, crowds(extractor, split.held_out), first)
-    path = fitted.calibration_path(settings.state_dir, name, signature)
-    fitted.write_calibration(path, signature, calibration)
+        calibration = calibrator.on_samples(extractor)
+        if split.held_out:
+            calibration = tightened(calibration, crowd_of(split.held_out, extractor))
+    path = calibration_path(settings.state_dir, name, signature)
+    write_calibration(path, signature, calibration)
     fitted.write_training(fitted.training_path(settings.state_dir, name), arrays)
     return Member(extractor, calibration, "")
 
@@ -88,6 +83,11 @@ def residents_named(member: Member, shots: Sequence[Shot], rate: float) -> float
     if not (people := min(largest_gallery(faces, photos), Protocol.people)):
         return None
     return run_trials(faces, {name: member}, rate, Protocol(people, photos)).residents_named.rate
+
+
+def _seen_by(extractor: GuardedExtractor, cameras: Sequence[Sequence[Shot]]) -> Seen:
+    groups = groups_in_conditions(extractor, cameras[0], CONDITIONS)
+    return Seen([crowd_of(shots, extractor) for shots in cameras], np.vstack(list(groups)))
 
 
 def _fit(plugin: Extractor, shots: Sequence[Shot]) -> Arrays:

@@ -5,6 +5,7 @@ import io
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise, starmap
 
 import numpy as np
@@ -15,7 +16,7 @@ from recognd.host.guard import is_plausible
 from recognd.plugin import Box, Image
 from recognd.protocol.errors import Code, PluginFault, RecogndError
 from recognd.recognition.continuity import SAME_PERSON
-from recognd.recognition.evidence import Sample, stacked
+from recognd.recognition.evidence import joined
 from recognd.recognition.matcher import Matcher
 from recognd.recognition.stages import Stages, Vectors
 from recognd.vision.portrait import Portrait
@@ -34,20 +35,18 @@ class Candidate:
     """A face that is ready to be stored."""
 
     photo: Photo
-    vectors: Vectors
+    stages: Stages
     merit: float = 1.0
     place: Box | None = None
     """Where it was in its picture."""
 
-    @classmethod
-    def of(
-        cls, photo: Photo, stages: Stages, merit: float = 1.0, place: Box | None = None
-    ) -> "Candidate":
-        return cls(photo, stages.extract([aligned(photo, stages)]), merit, place)
+    @cached_property
+    def vectors(self) -> Vectors:
+        return self.stages.extract([aligned(self.photo, self.stages)])
 
 
 def pooled(candidates: Sequence[Candidate]) -> Vectors:
-    return stacked([Sample(0, each.merit, each.vectors) for each in candidates])
+    return joined([each.vectors for each in candidates])
 
 
 def from_pictures(
@@ -77,7 +76,7 @@ def from_pictures(
 def from_portrait(portrait: Portrait, stages: Stages, *, impostor: bool = False) -> Candidate:
     if not impostor and (problem := flaw(portrait.face(stages.finder), enrolling=True)):
         raise RecogndError(f"the face is {problem}", Code.POOR_FACE, flaw=problem)
-    return Candidate.of(Photo(digest_of(portrait.pixels), *portrait.encode(), impostor), stages)
+    return Candidate(Photo(digest_of(portrait.pixels), *portrait.encode(), impostor), stages)
 
 
 def from_stored(photo: Photo, stages: Stages) -> Candidate:
@@ -94,7 +93,7 @@ def from_stored(photo: Photo, stages: Stages) -> Candidate:
         Box(*photo.geometry[:4]), np.reshape(photo.geometry[4:], (5, 2)), width, height
     ):
         raise RecogndError("a stored photo's geometry is not that of a face within it")
-    return Candidate.of(photo, stages)
+    return Candidate(photo, stages)
 
 
 def _from_picture(picture: Image, stages: Stages, choice: int | None) -> Candidate:
@@ -118,7 +117,7 @@ def _from_picture(picture: Image, stages: Stages, choice: int | None) -> Candida
     if problem := flaw(face, enrolling=True):
         raise RecogndError(f"the face is {problem}", Code.POOR_FACE, flaw=problem)
     photo = Photo(digest_of(picture, index), *Portrait.cut(picture, face.detection).encode())
-    return Candidate.of(photo, stages, merit(face), face.detection.box)
+    return Candidate(photo, stages, merit(face), face.detection.box)
 
 
 def _commonest(refusals: Sequence[RecogndError]) -> RecogndError:

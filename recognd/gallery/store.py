@@ -197,6 +197,9 @@ class Gallery:
         """Return a number that changes when another program writes to the file."""
         return int(self._query("PRAGMA data_version")[0][0])
 
+    def has_templates(self, extractor: str) -> bool:
+        return bool(self._query("SELECT 1 FROM templates WHERE extractor = ? LIMIT 1", extractor))
+
     def photos_lacking(self, extractor: str, fingerprint: str) -> list[int]:
         rows = self._query(
             "SELECT id FROM photos WHERE NOT EXISTS (SELECT 1 FROM templates"

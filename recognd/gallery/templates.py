@@ -1,5 +1,6 @@
 """Templates as a cache of the photos: making the missing ones, and loading them to match with."""
 
+import json
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
@@ -7,7 +8,7 @@ from contextlib import closing
 import numpy as np
 
 from recognd.gallery.store import Gallery, Photo, Template, Templates
-from recognd.plugin import Image
+from recognd.plugin import Extractor, Image
 from recognd.protocol.errors import PluginFault, RecogndError
 from recognd.protocol.person import Person
 from recognd.recognition.matcher import Matcher
@@ -27,6 +28,7 @@ class TemplateCache:
     """Keeps a matcher in step with a gallery, making whatever templates these stages lack."""
 
     def __init__(self, gallery: Gallery, stages: Stages) -> None:
+        require_networks(gallery, stages)
         self.matcher = Matcher(stages.members, stages.settings.recognition.false_accept_rate)
         # By id, the people with a photo on which a plugin has failed; the last one tried is last.
         self._incomplete: dict[str, Person] = {}
@@ -72,6 +74,10 @@ class TemplateCache:
             return False
         self.load([person])
         return person.id not in self._incomplete
+
+    def faces_of(self, person: Person) -> list[Vectors]:
+        photos = self._gallery.photos(person)
+        return [self._vectors(photo) for photo, impostor, _ in photos if not impostor]
 
     def _put(self, person: Person, faces: list[tuple[bool, Vectors]]) -> None:
         own = [face for impostor, face in faces if not impostor]
@@ -121,6 +127,17 @@ class TemplateCache:
                 self._gallery.add_templates(made)
             except RecogndError as error:
                 log.warning("templates will have to be made again: %s", error)
+
+
+def require_networks(gallery: Gallery, stages: Stages) -> None:
+    """Refuse to go on without a downloaded extractor that the gallery has been used with."""
+    for name, offer in stages.plugins.of(Extractor).items():
+        is_lost = name in stages.unused and name not in stages.extractors
+        if is_lost and offer.factory.downloads and gallery.has_templates(name):
+            raise RecogndError(
+                f"the extractor {name} was in use, and now {stages.unused[name]}. To do without "
+                f"it, set extractors = {json.dumps(list(stages.members))} under [recognition]"
+            )
 
 
 def build_matcher(gallery: Gallery, stages: Stages, progress: Progress) -> Matcher:

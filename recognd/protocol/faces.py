@@ -1,6 +1,6 @@
 """Handing over faces, to be enrolled or identified."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
@@ -8,6 +8,7 @@ from recognd.protocol.events import Verdict
 from recognd.protocol.people import Who
 from recognd.protocol.requests import MAX_PICTURE_SIDE, MAX_PICTURES, Picture, Request
 
+MAX_FILES = 32
 MAX_RESTORED_PHOTOS = 100
 MAX_STORED_BYTES = 500_000
 
@@ -24,6 +25,22 @@ class StoredPhoto(Struct, frozen=True):
 
 class Added(Who):
     added: int
+
+
+class Restored(Added):
+    kept_apart: bool
+    """Someone who looks different had the name, so this person has been given another."""
+
+
+class Crops(Struct):
+    """The faces that would be enrolled from one photo or video."""
+
+    photos: Annotated[list[StoredPhoto], Meta(min_length=1, max_length=MAX_PICTURES)]
+
+
+class Outcomes(Struct):
+    files: list[dict[str, Any]]
+    """For each, the reply or the refusal that `enroll` would give."""
 
 
 class IdentifiedFace(Struct):
@@ -45,7 +62,20 @@ class Enroll(Request[Added]):
     force: bool = False
 
 
-class Restore(Request[Added]):
+class Crop(Request[Crops]):
+    pictures: Annotated[list[Picture], Meta(min_length=1, max_length=MAX_PICTURES)]
+    face: Annotated[int, Meta(ge=1)] | None = None
+
+
+class EnrollCrops(Request[Outcomes]):
+    """Several files at once, so that a stray one is found wherever it comes among them."""
+
+    name: str
+    files: Annotated[list[Crops], Meta(min_length=1, max_length=MAX_FILES)]
+    force: bool = False
+
+
+class Restore(Request[Restored]):
     person: Id
     name: str
     photos: Annotated[list[StoredPhoto], Meta(min_length=1, max_length=MAX_RESTORED_PHOTOS)]

@@ -39,6 +39,8 @@ class CameraStatus(Struct, kw_only=True):
     zone: list[list[float]] | None
     ignore: list[list[list[float]]]
     dozing: Dozing | None = None
+    unsure: dict[str, int]
+    """How often a visit has been called that, by reason."""
 
 
 class PluginHealth(Struct):

@@ -4,18 +4,21 @@ import cv2
 import numpy as np
 
 from recognd.plugin import Image
+from recognd.protocol.events import Verdict
 from recognd.protocol.person import Person
 from recognd.recognition.evidence import Evidence, Sample, stacked
 from recognd.recognition.matcher import Matcher
 from recognd.vision.alignment import Face
 
 SAME_PERSON = 2.5
-"""The score that a new sample needs against the visit's earlier ones."""
+"""What a new sample must score against the visit's earlier ones, as one stranger in 160 does."""
 SAME_LOOK = 0.72
 """A face that correlates less than this with the one sampled last is sampled again at once."""
 MISFITS_TO_REPLACE = 3
 MISFIT_PATIENCE = 2.0
 """Seconds for which a face may look like someone else's: a hand or a cup can do that."""
+SUPPORT_LIMIT = 0.4
+"""Seconds of such faces after which a name is withdrawn, so that it is gone within one."""
 DOUBT_LIMIT = 4.0
 """Seconds that a verdict outlives its last proof, while the face is too poor to sample."""
 
@@ -27,6 +30,10 @@ class Continuity:
         self._doubted_since: float | None = None
         self._misfit_since = 0.0
         self._latest: Sample | None = None
+        self._proof: list[Sample] = []
+        self._person: Person | None = None
+        self.is_changing = False
+        """Whether the latest sample was taken because the face had changed."""
         self._look: Image | None = None
         self._usurped = False
 
@@ -37,6 +44,14 @@ class Continuity:
     @property
     def is_urgent(self) -> bool:
         return self.in_doubt and len(self.misfits) < MISFITS_TO_REPLACE
+
+    @property
+    def is_unsupported(self) -> bool:
+        return bool(self.misfits) and self.misfits[-1].time - self._misfit_since >= SUPPORT_LIMIT
+
+    def anchor(self, person: Person | None, proof: list[Sample]) -> None:
+        """Hold later samples to those that earned a name. A chain of them could lead anywhere."""
+        self._person, self._proof = person, proof.copy()
 
     def doubt(self, time: float) -> None:
         if self._latest and self._doubted_since is None:
@@ -52,21 +67,30 @@ class Continuity:
     def remember(self, face: Face) -> None:
         self._look = _look_of(face)
 
-    def accepts(
-        self, sample: Sample, evidence: Evidence, named: Person | None, matcher: Matcher
-    ) -> bool:
-        """Take in a sample, and return whether it should count as evidence."""
-        typical = not evidence or _alike(sample, evidence.samples, matcher)
-        # A head that turns by degrees stays like its latest sample, if not like the whole visit.
-        if typical or (self._latest and _alike(sample, [self._latest], matcher)):
+    def accepts(self, sample: Sample, evidence: Evidence, matcher: Matcher) -> bool:
+        """Take in a sample, and return whether it is of the visit's person."""
+        self.is_changing = self.in_doubt
+        if self._person:
+            fits = _alike(sample, self._proof, matcher) or (
+                matcher.score_for(self._person, sample.vectors) >= SAME_PERSON
+            )
+        else:  # a head that turns by degrees stays like its latest sample, if not like them all
+            fits = self._latest is None or any(
+                _alike(sample, earlier, matcher) for earlier in (evidence.samples, [self._latest])
+            )
+        if fits:
             self.misfits, self._doubted_since, self._latest = [], None, sample
-            return typical or named is None  # an odd angle is no evidence against a name
+            return True
         self.doubt(sample.time)
         if not self.misfits:
             self._misfit_since = sample.time
         self.misfits = [*self.misfits, sample][-MISFITS_TO_REPLACE:]
         if len(self.misfits) == MISFITS_TO_REPLACE:
-            self._usurped = matcher.match(stacked(self.misfits)).person not in (None, named)
+            match = matcher.match(stacked(self.misfits))
+            is_disproved = (
+                self._person and self.is_unsupported and match.verdict is Verdict.STRANGER
+            )
+            self._usurped = bool(is_disproved) or match.person not in (None, self._person)
             self._usurped |= sample.time - self._misfit_since >= MISFIT_PATIENCE
         return False
 

@@ -70,6 +70,10 @@ class Evidence:
 
 
 def stacked(samples: Sequence[Sample]) -> Vectors:
+    return joined([sample.vectors for sample in samples])
+
+
+def joined(faces: Sequence[Vectors]) -> Vectors:
     """Gather the vectors of the extractors that answered every time."""
-    names = set.intersection(*(set(sample.vectors) for sample in samples))
-    return {name: np.concatenate([sample.vectors[name] for sample in samples]) for name in names}
+    names = set.intersection(*map(set, faces)) if faces else set()
+    return {name: np.concatenate([face[name] for face in faces]) for name in names}

@@ -1,4 +1,4 @@
-"""What has been fitted to an extractor and kept on disk: its calibration and its training."""
+"""Which extractor, exactly, something was fitted to; and the training that is kept for one."""
 
 import hashlib
 import zipfile
@@ -11,11 +11,11 @@ from recognd.host.guard import GuardedExtractor
 from recognd.plugin import ALIGNED_SIZE, Arrays, Context
 from recognd.plugin.types import Component
 from recognd.protocol.errors import Unavailable
-from recognd.recognition.calibration import Calibration
 from recognd.system.files import private_dir, replacing
 
 WITNESS_LENGTH = 32
 WITNESS_TOLERANCE = 0.05
+"""Far above what another processor's rounding changes, and far below what an edit does."""
 
 
 class Signature(msgspec.Struct, frozen=True):
@@ -31,11 +31,6 @@ class Signature(msgspec.Struct, frozen=True):
             return False
         change = np.linalg.norm(np.subtract(self.witness, other.witness))
         return bool(change <= WITNESS_TOLERANCE * np.linalg.norm(self.witness))
-
-
-class CalibrationFile(msgspec.Struct, frozen=True):
-    signature: Signature
-    calibration: Calibration
 
 
 def model_digest(plugin: Component, context: Context) -> str:
@@ -61,29 +56,6 @@ def signature_of(extractor: GuardedExtractor, context: Context) -> Signature:
     vector = extractor.extract(pattern.astype(np.uint8)[None])[0]
     witness = [float(part.sum()) for part in np.array_split(vector, WITNESS_LENGTH)]
     return Signature(model_digest(extractor.plugin, context), len(vector), witness)
-
-
-def calibration_path(state_dir: Path, name: str, signature: Signature) -> Path:
-    return state_dir / "extractors" / f"{name}-{signature.model}.json"
-
-
-def read_calibration(path: Path | None, signature: Signature) -> CalibrationFile | None:
-    """Return a stored calibration, if there is one and it was made for this very extractor."""
-    if path is None or not path.exists():
-        return None
-    try:
-        stored = msgspec.json.decode(path.read_bytes(), type=CalibrationFile)
-    except msgspec.DecodeError:
-        return None
-    return stored if stored.signature.matches(signature) else None
-
-
-def write_calibration(path: Path, signature: Signature, calibration: Calibration) -> None:
-    private_dir(path.parent)
-    content = msgspec.json.encode(CalibrationFile(signature, calibration))
-    with replacing(path) as draft:
-        draft.write_bytes(msgspec.json.format(content) + b"\n")
-        draft.chmod(0o644)  # it holds nothing personal, and plugins ship it
 
 
 def training_path(state_dir: Path, name: str) -> Path:

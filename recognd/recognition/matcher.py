@@ -1,9 +1,12 @@
-"""Comparing faces with everyone in the gallery, and fusing the extractors' opinions."""
+"""Comparing faces with everyone in the gallery, and coming to a verdict."""
 
+import math
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from enum import StrEnum
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,17 +14,31 @@ from recognd.plugin import Floats, Labels
 from recognd.protocol.errors import PluginFault
 from recognd.protocol.events import Verdict
 from recognd.protocol.person import Person
-from recognd.recognition.calibration import camera_term, threshold, to_scores
-from recognd.recognition.fusion import Panel, panels
+from recognd.recognition.calibration import FAMILIAR, SCORES, Template, threshold
+from recognd.recognition.comparison import Comparison, compare, likeness
+from recognd.recognition.conditions import ORDINARY, novelty
+from recognd.recognition.fusion import Panel, fuse, panels
 from recognd.recognition.stages import Member, Vectors
 from recognd.recognition.table import TemplateTable
 
-STRANGER_MARGIN = 0.8
-"""A face that scores less than the threshold, but within this of it, is unsure."""
 RIVAL_MARGIN = 0.5
-"""The lead that the best person needs over the next."""
+"""The lead that the best person needs over the next: half a deviation of strangers' scores."""
+STRONG = 3.0
+"""Networks have this strength or more, and the papers' extractors about 2."""
 SHORTLIST = 64
-"""In a larger gallery the stronger of a pair picks this many people for the other to score."""
+"""In a larger gallery a panel's strongest member picks this many people for the others to score."""
+
+T = TypeVar("T")
+
+
+class Doubt(StrEnum):
+    """Why a verdict is `unsure`."""
+
+    NO_EVIDENCE = "too few usable faces, or no working extractor"
+    UNFAMILIAR = "faces unlike those that the calibration saw"
+    UNSUPPORTED = "the face stopped looking like the person who was named"
+    RIVALS = "like two enrolled people"
+    WEAK = "too little like anyone for a name, too much for a stranger"
 
 
 @dataclass(frozen=True)
@@ -30,6 +47,8 @@ class Match:
     score: float = 0.0
     nearest: Person | None = None
     """Who scored highest, whatever the verdict. Never to be published: see `person`."""
+    doubt: Doubt = Doubt.NO_EVIDENCE
+    """Means nothing unless the verdict is `unsure`."""
 
     @property
     def person(self) -> Person | None:
@@ -57,11 +76,10 @@ class Matcher:
 
     def put(self, person: Person, vectors: Vectors, impostors: Sequence[Vectors] = ()) -> None:
         """Add or replace a person. `impostors` are faces that were wrongly given their name."""
-        templates = {
-            name: member.calibration.template(member.extractor, vectors[name])
-            for name, member in self._members.items()
-            if name in vectors
-        }
+        templates = {}
+        for name in self._members.keys() & vectors.keys():
+            with suppress(PluginFault):
+                templates[name] = self._template(name, vectors)
         with self._lock:
             self._table.put(person.id, templates)
             self._people[person.id] = person
@@ -74,7 +92,7 @@ class Matcher:
                 del self._impostors[person_id]
 
     def match(self, probes: Vectors, weights: Floats | None = None) -> Match:
-        """Judge one or more faces of the same person, by the weighted mean of their scores.
+        """Judge one or more faces of the same person, by the weighted mean of their evidence.
 
         A mean varies no more than one score does, so the threshold for a photo holds for a visit.
         """
@@ -83,78 +101,132 @@ class Matcher:
         with self._lock:
             if not self._people:
                 return Match(Verdict.STRANGER)
-            scores = np.average(self._scores(probes, SHORTLIST), axis=0, weights=weights)
-            person = self._people[self._table.keys[scores.argmax()]]
+            each = self._compare(probes, SHORTLIST)
+            mean = Comparison(*(np.average(part, 0, weights, keepdims=True) for part in each))
+            person = self._people[self._table.keys[mean.scores.argmax()]]
             impostors, needed = self._impostors[person.id], self.threshold
-            is_named = self.names(scores[None])[0]
-        score = float(scores.max())
+            [is_named], [is_stranger] = self.verdicts(mean)
+        score = float(mean.scores.max())
         if score == -np.inf:
             return Match(Verdict.UNSURE)
-        if score < needed - STRANGER_MARGIN:
+        rejections = [self.likeness(probes, impostor, math.inf) for impostor in impostors]
+        if is_stranger or any(like and like > max(score, needed) for like in rejections):
             return Match(Verdict.STRANGER, score, person)
-        rejections = [self.likeness(probes, impostor) for impostor in impostors]
-        if any(likeness is not None and likeness > score for likeness in rejections):
-            return Match(Verdict.STRANGER, score, person)
-        is_sure = is_named and None not in rejections
-        return Match(Verdict.KNOWN if is_sure else Verdict.UNSURE, score, person)
+        if None in rejections:
+            return Match(Verdict.UNSURE, score, person)
+        if is_named:
+            return Match(Verdict.KNOWN, score, person)
+        doubt = Doubt.RIVALS if score >= needed else self._doubt_about(probes)
+        return Match(Verdict.UNSURE, score, person, doubt)
 
-    def score_each(self, probes: Vectors) -> Floats:
-        """Score n unrelated faces at once: (n, people), in the order that they were put."""
+    def compare_each(self, probes: Vectors) -> Comparison:
+        """Compare n unrelated faces at once with the people, in the order that they were put."""
         with self._lock:
-            return self._scores(probes, len(self))
+            return self._compare(probes, len(self))
 
-    def names(self, scores: Floats) -> Labels:
-        """Tell for each row of (n, people) scores whether its best person is named."""
-        best = scores.max(axis=1)
-        contenders = np.count_nonzero(scores > best[:, None] - RIVAL_MARGIN, axis=1)
-        return np.asarray((best >= self.threshold) & (contenders == 1))
+    def verdicts(self, comparison: Comparison) -> tuple[Labels, Labels]:
+        """Tell for each face whether its best person is named, and whether it is a stranger's."""
+        best = comparison.scores.max(axis=1)
+        contenders = np.count_nonzero(comparison.scores > best[:, None] - RIVAL_MARGIN, axis=1)
+        passes = best >= self.threshold
+        return passes & (contenders == 1), ~passes & (comparison.shortfalls > 0).all(axis=1)
 
-    def likeness(self, probes: Vectors, others: Vectors) -> float | None:
-        """Score faces against other faces, as if those were enrolled. None: no extractor could."""
+    def score_for(self, person: Person, probes: Vectors) -> float:
+        """Return the faces' mean score for one person, or -inf if they have been removed."""
+        with self._lock:
+            if person.id not in self._people:
+                return -math.inf
+            scores = self._compare(probes, SHORTLIST).scores
+            return float(scores[:, self._table.row(person.id)].mean())
+
+    def likeness(
+        self, probes: Vectors, others: Vectors, most_shared: float = ORDINARY
+    ) -> float | None:
+        """Score faces against other faces, as if those were enrolled. None: no extractor could.
+
+        The faces of one visit share everything, so by default only as much as an ordinary face
+        shares with itself is held against them. That is too lenient to give a name by.
+        """
+
+        def score(panel: Panel) -> float:
+            members = [(self._members[name], probes[name], others[name]) for name in panel]
+            return float(fuse(panel, [likeness(*each, most_shared) for each in members]).mean())
+
+        return self._by_best_panel(score, probes, others)
+
+    def shortfalls(self, probes: Vectors, others: Vectors) -> Floats | None:
+        """Tell how far each face is from passing for one more photo of the others' person.
+
+        Above 0 it does not: it would be called a stranger's, or it scores as strangers do where
+        the extractor is strong enough to expect better.
+        """
+
+        def of_member(name: str) -> Floats:
+            member = self._members[name]
+            person = Template(*(part[None] for part in self._template(name, others)))
+            below_floor = compare(member, probes[name], person, np.ones(1, bool)).shortfalls[:, 0]
+            if member.calibration.strength < STRONG:
+                return np.asarray(below_floor)
+            scores = likeness(member, probes[name], others[name], 0)
+            return np.asarray(np.maximum(below_floor, SCORES[1] - scores))
+
+        return self._by_best_panel(
+            lambda panel: fuse(panel, [*map(of_member, panel)]), probes, others
+        )
+
+    def shortfall(self, probes: Vectors, others: Vectors) -> float | None:
+        each = self.shortfalls(probes, others)
+        return None if each is None else float(each.mean())
+
+    def _doubt_about(self, probes: Vectors) -> Doubt:
+        def is_unfamiliar(panel: Panel) -> bool:
+            name = next(iter(panel))
+            coordinates = self._members[name].calibration.conditions.coordinates(probes[name])
+            return bool(novelty(coordinates).mean() > FAMILIAR)
+
+        return Doubt.UNFAMILIAR if self._by_best_panel(is_unfamiliar, probes) else Doubt.WEAK
+
+    def _by_best_panel(self, ask: Callable[[Panel], T], *faces: Vectors) -> T | None:
         for panel in self._panels:
-            if panel.keys() <= probes.keys() & others.keys():
+            if all(panel.keys() <= vectors.keys() for vectors in faces):
                 with suppress(PluginFault):
-                    return sum(
-                        weight * _likeness(self._members[name], probes[name], others[name])
-                        for name, weight in panel.items()
-                    )
+                    return ask(panel)
         return None
 
-    def _scores(self, probes: Vectors, shortlist: int) -> Floats:
-        """Score each person by the best panel that can, or as -inf."""
+    def _template(self, name: str, vectors: Vectors) -> Template:
+        member = self._members[name]
+        return member.calibration.template(member.extractor, vectors[name])
+
+    def _compare(self, probes: Vectors, shortlist: int) -> Comparison:
+        """Ask the best panel that can answer for each person. If none can, both parts are -inf."""
         faces = len(next(iter(probes.values())))
-        scores = np.full((faces, len(self)), -np.inf, np.float32)
+        scores, shortfalls = np.full((2, faces, len(self)), -np.inf, np.float32)
         waiting = np.ones(len(self), bool)
         for panel in self._panels:
             able = waiting & np.logical_and.reduce([self._table.filled(name) for name in panel])
             if panel.keys() <= probes.keys() and able.any():
                 with suppress(PluginFault):
-                    rows, fused = self._fuse(panel, probes, np.flatnonzero(able), shortlist)
-                    scores[:, rows], waiting[able] = fused, False
+                    rows = np.flatnonzero(able)
+                    scores[:, rows], shortfalls[:, rows] = self._ask(panel, probes, rows, shortlist)
+                    waiting[able] = False
             if not waiting.any():
                 break
-        return scores
+        return Comparison(scores, shortfalls)
 
-    def _fuse(
-        self, panel: Panel, probes: Vectors, rows: Labels, shortlist: int
-    ) -> tuple[Labels, Floats]:
-        """Return the rows that were worth scoring to the end, and their scores."""
-        fused: Floats = np.zeros((1, len(rows)), np.float32)
-        cohort: Labels = np.ones(len(rows), bool)
-        for place, (name, weight) in enumerate(panel.items()):
-            if place and len(rows) > shortlist:
-                # The best rows resemble the face by design, so others must measure the camera.
-                cohort = np.arange(len(rows)) % (len(rows) // shortlist) == 0
-                kept = cohort.copy()
-                kept[np.argpartition(-fused.mean(axis=0), shortlist)[:shortlist]] = True
-                rows, fused, cohort = rows[kept], fused[:, kept], cohort[kept]
-            member, (vectors, marks) = self._members[name], self._table.column(name, rows)
-            similarities = member.extractor.similarity(probes[name], vectors)
-            scores = to_scores(similarities - camera_term(similarities, marks, cohort), marks)
-            fused = fused + weight * (scores - member.calibration.doubt / int(cohort.sum()))
-        return rows, fused
+    def _ask(self, panel: Panel, probes: Vectors, rows: Labels, shortlist: int) -> Comparison:
+        def ask(name: str, rows: Labels, cohort: Labels) -> Comparison:
+            people = self._table.column(name, rows)
+            return compare(self._members[name], probes[name], people, cohort)
 
-
-def _likeness(member: Member, probes: Floats, others: Floats) -> float:
-    similarities = member.extractor.similarity(probes, member.extractor.as_template(others)[None])
-    return float(to_scores(similarities, member.calibration.marks_for(len(others))[None]).mean())
+        strongest, *others = panel
+        scores, shortfalls = ask(strongest, rows, np.ones(len(rows), bool))
+        if others:
+            # The best rows resemble the face by design, so an even spread serves as the cohort.
+            cohort = np.arange(len(rows)) % max(len(rows) // shortlist, 1) == 0
+            kept = cohort.copy()
+            kept[np.argsort(-scores.mean(axis=0))[:shortlist]] = True
+            answers = [Comparison(scores[:, kept], shortfalls[:, kept])]
+            answers += [ask(name, rows[kept], cohort[kept]) for name in others]
+            scores[:, kept] = fuse(panel, [answer.scores for answer in answers])
+            shortfalls[:, kept] = fuse(panel, [answer.shortfalls for answer in answers])
+        return Comparison(scores, shortfalls)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from recognd.protocol.errors import PluginFault
-from recognd.protocol.events import CameraChange, CameraState, Departure, Event, Identity
+from recognd.protocol.events import CameraChange, CameraState, Departure, Event, Identity, Verdict
 from recognd.recognition.evidence import Sample
 from recognd.recognition.matcher import Matcher
 from recognd.recognition.stages import Stages
@@ -64,6 +64,7 @@ class Pipeline:
         """Whether the latest frame was passed over, because a strobe had left it dark."""
         self.is_quiet = False
         """Whether nobody is in view and nothing moves, so that the camera may doze."""
+        self.unsure: Counter[str] = Counter()
         self._stages, self._matcher = stages, matcher
         self._smallest_face, self._pace = smallest_face, pace or Pace()
         self._on_departure, self._zone = on_departure, zone
@@ -122,7 +123,7 @@ class Pipeline:
             self._visits[Track(visit.box, time, visible=True)] = visit
             if not visit.judge(self._matcher):
                 visit.conclude()
-            events.append(_identity(visit, time))
+            events.append(self._announce(visit, time))
         return events
 
     def interrupt(self, state: CameraState, time: float) -> list[Event]:
@@ -136,7 +137,7 @@ class Pipeline:
     def reconsider(self, time: float) -> list[Event]:
         """Judge the open visits again, now that the gallery has changed."""
         changed = [visit for visit in self.visits if visit.judge(self._matcher, afresh=True)]
-        return [_identity(visit, time) for visit in changed]
+        return [self._announce(visit, time) for visit in changed]
 
     def adopt(self, stages: Stages, matcher: Matcher, time: float) -> list[Event]:
         """Change to new stages. Open visits go on if their evidence still means the same."""
@@ -172,7 +173,7 @@ class Pipeline:
             visit.continuity.remember(face)
             visit.keep(sample.merit, Portrait.cut(frame, face.detection))
         if changed and visit.judge(self._matcher):
-            events.append(_identity(visit, time))
+            events.append(self._announce(visit, time))
         return events
 
     def _was_replaced(self, visit: Visit) -> bool:
@@ -230,7 +231,8 @@ class Pipeline:
         events = []
         if visit.announced is None:
             visit.conclude()
-            events.append(_identity(visit, time))
+            events.append(self._announce(visit, time))
+        visit.close()
         self._on_departure(visit)
         return [*events, Departure(**vars(visit.facts()), time=time, duration=visit.duration)]
 
@@ -238,15 +240,16 @@ class Pipeline:
         self._tracker.tracks.clear()
         return [event for track in list(self._visits) for event in self._end(track, time)]
 
+    def _announce(self, visit: Visit, time: float) -> Event:
+        if visit.match.verdict is Verdict.UNSURE:
+            self.unsure[str(visit.match.doubt)] += 1
+        return Identity(**vars(visit.sighting()), time=time)
+
     def _enter(self, state: CameraState, time: float) -> list[Event]:
         if state is self.state:
             return []
         self.state = state
         return [CameraChange(time=time, camera=self.camera, state=state)]
-
-
-def _identity(visit: Visit, time: float) -> Event:
-    return Identity(**vars(visit.sighting()), time=time)
 
 
 def _fingerprints(stages: Stages) -> set[str]:

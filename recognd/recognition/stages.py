@@ -1,5 +1,6 @@
 """The detector and the extractors that the settings select, loaded and ready for use."""
 
+import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,9 +13,11 @@ from recognd.host.guard import GuardedDetector, GuardedExtractor
 from recognd.host.loader import Plugins, load_plugins
 from recognd.host.options import check_plugin_tables, context_for
 from recognd.plugin import Detector, Extractor, Floats, Image
+from recognd.plugin.types import Component
 from recognd.protocol.errors import PluginFault, RecogndError
 from recognd.recognition import fitted
 from recognd.recognition.calibration import Calibration
+from recognd.recognition.calibration_file import calibration_path, read_calibration
 from recognd.recognition.fusion import panels
 from recognd.settings import Settings
 from recognd.vision.finder import Finder
@@ -37,7 +40,10 @@ class Member:
 
 
 class Stages:
-    def __init__(self, settings: Settings, plugins: Plugins | None = None) -> None:
+    def __init__(
+        self, settings: Settings, plugins: Plugins | None = None, *, uncalibrated: bool = False
+    ) -> None:
+        """`uncalibrated` lets a wanted extractor lack a calibration, so that one can be made."""
         cv2.setNumThreads(1)  # the images are small: a pool costs more than it saves
         self.settings = settings
         self.plugins = plugins or load_plugins()
@@ -53,6 +59,14 @@ class Stages:
         self.members: dict[str, Member] = {}
         for name in self.extractors:
             self._admit(name)
+        self._panels = panels({name: member.calibration for name, member in self.members.items()})
+        if not uncalibrated:
+            self._refuse_uncalibrated()
+
+    @property
+    def deciding(self) -> list[str]:
+        """The members whose scores are used, while none fails."""
+        return list(self._panels[0]) if self._panels else []
 
     @property
     def stuck(self) -> bool:
@@ -73,7 +87,7 @@ class Stages:
         """Run the members that decide, and those that stand in for them only if they fail."""
         vectors: Vectors = {}
         tried: set[str] = set()
-        for panel in panels({name: member.calibration for name, member in self.members.items()}):
+        for panel in self._panels:
             vectors |= self.extract(faces, [name for name in panel if name not in tried])
             tried |= panel.keys()
             if panel.keys() <= vectors.keys():
@@ -90,6 +104,10 @@ class Stages:
             try:
                 return GuardedDetector(factory, context_for(self.settings, factory.name))
             except PluginFault as fault:
+                if self._was_fetched(factory):
+                    raise RecogndError(
+                        f"the detector {factory.name} is unusable: {fault}"
+                    ) from None
                 self.unused[factory.name] = str(fault)
         reasons = "; ".join(f"{factory.name}: {self.unused[factory.name]}" for factory in factories)
         raise RecogndError(f"no detector is usable ({reasons or 'none is installed'})")
@@ -104,10 +122,28 @@ class Stages:
             try:
                 self._load_extractor(factory)
             except RecogndError as error:
-                # One that the user has asked for, or set options for, must not go missing quietly.
-                if wanted != "auto" or self.settings.plugins.get(name):
+                if self._is_wanted(factory):
                     raise RecogndError(f"the extractor {name} is unusable: {error}") from None
                 self.unused[name] = str(error)
+
+    def _is_wanted(self, factory: type[Extractor]) -> bool:
+        """Whether the user has chosen it. Weaker extractors must not quietly take its place."""
+        listed = self.settings.recognition.extractors != "auto"
+        return listed or bool(self.settings.plugins.get(factory.name)) or self._was_fetched(factory)
+
+    def _was_fetched(self, factory: type[Component]) -> bool:
+        paths = [self.settings.models_dir / download.file for download in factory.downloads]
+        return bool(paths) and all(map(os.path.lexists, paths))
+
+    def _refuse_uncalibrated(self) -> None:
+        for name, extractor in self.extractors.items():
+            factory = type(extractor.plugin)
+            matters = bool(self.members or factory.downloads)
+            if name not in self.members and matters and self._is_wanted(factory):
+                raise RecogndError(
+                    f"the extractor {name} has no calibration for its present model and options; "
+                    "run `recognd calibrate`"
+                )
 
     def _load_extractor(self, factory: type[Extractor]) -> None:
         name, state_dir = factory.name, self.settings.state_dir
@@ -121,13 +157,12 @@ class Stages:
         """Make an extractor a member, if it is calibrated."""
         extractor, signature = self.extractors[name], self.signatures[name]
         state_dir = self.settings.state_dir
-        stored = fitted.read_calibration(
-            fitted.calibration_path(state_dir, name, signature), signature
-        ) or fitted.read_calibration(extractor.plugin.calibration, signature)
-        if stored is None:
+        shipped = read_calibration(extractor.plugin.calibration, signature)
+        own = read_calibration(calibration_path(state_dir, name, signature), signature, shipped)
+        if not (stored := own or shipped):
             self.unused[name] = "not calibrated, so it names nobody; run `recognd calibrate`"
             return
         detector_context = context_for(self.settings, self.detector.name)
         detector = fitted.model_digest(self.detector.plugin, detector_context)
-        fingerprint = fitted.digest(TEMPLATE_VERSION, detector, stored.signature)
-        self.members[name] = Member(extractor, stored.calibration, fingerprint)
+        fingerprint = fitted.digest(TEMPLATE_VERSION, detector, signature)
+        self.members[name] = Member(extractor, stored, fingerprint)

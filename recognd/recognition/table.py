@@ -1,6 +1,7 @@
 """People's templates as dense matrices, which change by a row at a time."""
 
 from collections.abc import Mapping
+from itertools import chain
 
 import numpy as np
 
@@ -15,9 +16,11 @@ class TemplateTable:
         self.keys: list[str] = []
         self._rows: dict[str, int] = {}
         self._capacity = 16
-        self._vectors: dict[str, Floats] = {}
-        self._marks: dict[str, Floats] = {}
+        self._columns: dict[str, Template] = {}
         self._filled: dict[str, Labels] = {}
+
+    def row(self, key: str) -> int:
+        return self._rows[key]
 
     def filled(self, extractor: str) -> Labels:
         """Tell for each row whether it has this extractor's template."""
@@ -28,7 +31,7 @@ class TemplateTable:
     def column(self, extractor: str, rows: Labels) -> Template:
         """Return the templates in some filled rows, which must ascend, stacked."""
         chosen = slice(len(rows)) if len(rows) == len(self.keys) else rows  # a slice is no copy
-        return Template(self._vectors[extractor][chosen], self._marks[extractor][chosen])
+        return Template(*(part[chosen] for part in self._columns[extractor]))
 
     def put(self, key: str, templates: Mapping[str, Template]) -> None:
         if key not in self._rows:
@@ -38,12 +41,13 @@ class TemplateTable:
             self.keys.append(key)
         row = self._rows[key]
         self._clear(row)
-        for name, (vector, marks) in templates.items():
+        for name, template in templates.items():
             if name not in self._filled:
-                self._vectors[name] = np.zeros((self._capacity, len(vector)), np.float32)
-                self._marks[name] = np.zeros((self._capacity, len(marks)), np.float32)
+                blanks = (np.zeros((self._capacity, *part.shape), np.float32) for part in template)
+                self._columns[name] = Template(*blanks)
                 self._filled[name] = np.zeros(self._capacity, bool)
-            self._vectors[name][row], self._marks[name][row] = vector, marks
+            for parts, part in zip(self._columns[name], template, strict=True):
+                parts[row] = part
             self._filled[name][row] = True
 
     def remove(self, key: str) -> None:
@@ -57,7 +61,7 @@ class TemplateTable:
         self._clear(last)
 
     def _arrays(self) -> list[Floats]:
-        return [*self._vectors.values(), *self._marks.values(), *self._filled.values()]
+        return [*chain(*self._columns.values()), *self._filled.values()]
 
     def _clear(self, row: int) -> None:
         for array in self._arrays():
@@ -65,7 +69,12 @@ class TemplateTable:
 
     def _grow(self) -> None:
         self._capacity *= 2
-        for arrays in (self._vectors, self._marks, self._filled):
-            for name, old in arrays.items():
-                arrays[name] = np.zeros((self._capacity, *old.shape[1:]), old.dtype)
-                arrays[name][: len(old)] = old
+        for name, column in self._columns.items():
+            self._columns[name] = Template(*map(_doubled, column))
+            self._filled[name] = _doubled(self._filled[name])
+
+
+def _doubled(rows: Floats) -> Floats:
+    grown = np.zeros((2 * len(rows), *rows.shape[1:]), rows.dtype)
+    grown[: len(rows)] = rows
+    return grown

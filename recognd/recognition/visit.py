@@ -7,7 +7,7 @@ from recognd.plugin import Box
 from recognd.protocol.events import Sighting, Verdict, VisitFacts
 from recognd.recognition.continuity import Continuity
 from recognd.recognition.evidence import Evidence, Sample
-from recognd.recognition.matcher import Match, Matcher
+from recognd.recognition.matcher import Doubt, Match, Matcher
 from recognd.vision.portrait import Portrait
 from recognd.vision.quality import Flaw
 
@@ -16,10 +16,12 @@ MIN_SIGHTINGS = 3
 SAMPLES_TO_NAME = 3
 CLEAR_MARGIN = 0.5
 """A score this far above the threshold needs one sample fewer."""
+HYSTERESIS = 1.0
+"""A name outlasts a fall this far below the threshold, or a borderline one would flicker."""
 STRANGER_AFTER = 0.9
 UNSURE_AFTER = 4.0
 """Seconds of usable faces before each of these verdicts is announced."""
-UNDECIDED_GAP = 0.5
+UNDECIDED_GAP = 0.4
 MAX_PORTRAITS = 3
 
 
@@ -42,6 +44,7 @@ class Visit:
         self.examined_at = time
         self._sampled_at = -math.inf
         self._leaning = Match(Verdict.UNSURE)
+        self._withdrawn: Match | None = None
 
     @property
     def match(self) -> Match:
@@ -78,18 +81,19 @@ class Visit:
             return True
         if self.match.person is None and self.evidence.is_outdone_by(merit):
             return True
-        settled = self.announced and not self.continuity.in_doubt
+        settled = self.announced and not (self.continuity.in_doubt or self.continuity.is_changing)
         gap = recheck_gap if settled else min(recheck_gap, UNDECIDED_GAP)
         return time - self._sampled_at >= gap - 1e-3
 
     def add(self, sample: Sample, matcher: Matcher) -> bool:
-        """Return whether the sample has changed the evidence."""
+        """Return whether the sample may have changed the verdict."""
         self._sampled_at = sample.time
         if not sample.vectors:
             return False
-        if not self.continuity.accepts(sample, self.evidence, self.match.person, matcher):
-            return False
-        return self.evidence.offer(sample)
+        was_unsupported = self.continuity.is_unsupported
+        fits = self.continuity.accepts(sample, self.evidence, matcher)
+        admitted = fits and self.evidence.offer(sample)
+        return admitted or self.continuity.is_unsupported != was_unsupported
 
     def keep(self, merit: float, portrait: Portrait) -> None:
         ranked = sorted([*self.portraits, (merit, portrait)], key=lambda kept: -kept[0])
@@ -98,22 +102,35 @@ class Visit:
     def judge(self, matcher: Matcher, *, afresh: bool = False) -> bool:
         """Weigh the evidence, and return whether there is news to announce.
 
-        A verdict stands until the evidence contradicts it, unless the gallery has changed
-        and it must be earned `afresh`.
+        A name stands while the evidence stays near the threshold and fresh samples support it.
+        After a change to the gallery it must be earned `afresh`.
         """
         if not self.evidence:
             return False
         match = self._leaning = matcher.match(self.evidence.vectors(), self.evidence.weights())
+        if match.person and self.continuity.is_unsupported:
+            match = self._leaning = Match(Verdict.UNSURE, match.score, doubt=Doubt.UNSUPPORTED)
         old = self.announced
+        if afresh:
+            self._withdrawn = None
         if old is None:
             is_news = self._is_ripe(match, matcher.threshold)
         elif match.verdict is Verdict.UNSURE:
-            is_news = old.person is not None and (afresh or old.person != match.nearest)
+            is_near = match.nearest == old.person and match.score >= matcher.threshold - HYSTERESIS
+            stands = is_near and not (afresh or self.continuity.is_unsupported)
+            is_news = old.person is not None and not stands
         else:
             is_news = (match.verdict, match.person) != (old.verdict, old.person)
         if is_news:
             self.announced = match
+            self._withdrawn = old if match.doubt is Doubt.UNSUPPORTED and not afresh else None
+            if not self._withdrawn:
+                self.continuity.anchor(match.person, self.evidence.samples)
         return is_news
+
+    def close(self) -> None:
+        """A name that later faces did not support still holds for the visit's `duration`."""
+        self.announced = self._withdrawn or self.announced
 
     def conclude(self) -> None:
         """Give a visit that ends early the verdict that it was heading for.
@@ -124,7 +141,7 @@ class Visit:
             self.announced = self._leaning
             return
         verdict = Verdict.UNSURE if self._leaning.person else self._leaning.verdict
-        self.announced = Match(verdict, self._leaning.score)
+        self.announced = Match(verdict, self._leaning.score, doubt=self._leaning.doubt)
 
     def facts(self) -> VisitFacts:
         person, name = self.match.person or (None, None)

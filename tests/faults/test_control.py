@@ -95,6 +95,7 @@ def requests(draw, stored):
     likely = dict.fromkeys(("name", "old", "new", "visit"), NAMES) | {
         "camera": st.just("door"),
         "face": st.integers(1, 2**63),
+        "files": st.just([{"photos": [photo]}]),
         "force": st.booleans(),
         "person": st.sampled_from("ab"),
         "photo": st.integers(4, 8),

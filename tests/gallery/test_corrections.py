@@ -7,7 +7,7 @@ from recognd.engine.visitors import MAX_AGE, MAX_VISITS, Visitors
 from recognd.plugin import Box
 from recognd.protocol.errors import RecogndError
 from recognd.recognition.visit import Visit
-from tests.gallery.helpers import counts, enroll, named, one_line, present, query
+from tests.gallery.helpers import counts, enroll, named, one_line, present, query, sample
 from tests.support import ANN, BOB, STRANGER, wait_for
 
 
@@ -79,7 +79,8 @@ def test_a_rejected_face_stops_matching_while_the_real_person_is_still_named(hom
     start_with(home, STRANGER)
     # Photos of the stranger among Ann's make the stranger match her, whatever the models.
     enroll(home.control, "Ann", ANN, [1, 2, 3])
-    enroll(home.control, "Ann", STRANGER, [1, 2, 3])
+    for number in (1, 2, 3):
+        home.control.enroll("Ann", sample(STRANGER, number), force=True)
     wait_for(lambda: present(home) == ["Ann"])
     assert named(home.control, STRANGER) == "Ann"
     [visit] = home.control.visitors()

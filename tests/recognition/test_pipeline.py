@@ -1,5 +1,6 @@
 """Visits, from frames to events, with time as an argument."""
 
+import cv2
 import numpy as np
 import pytest
 
@@ -7,9 +8,10 @@ from recognd.demo.clip import Appearance, compose
 from recognd.protocol.events import CameraState
 from recognd.protocol.person import Person
 from recognd.recognition.evidence import Evidence, Sample
-from recognd.recognition.matcher import Matcher
+from recognd.recognition.matcher import Doubt, Matcher
 from recognd.recognition.pipeline import EVERY_FRAME, Pipeline
 from recognd.recognition.stages import Stages
+from recognd.recognition.visit import Visit
 from recognd.settings.file import load_settings
 from recognd.vision.samples import sample_photo
 from tests.support import ANN, BOB, OTHER_STRANGER, STRANGER
@@ -110,6 +112,32 @@ def test_a_name_does_not_pass_to_whoever_takes_the_same_place(pipeline, first, s
     assert events[2].duration < 1.6
 
 
+@pytest.mark.parametrize("other", [STRANGER, OTHER_STRANGER, 4, 9])
+def test_a_name_goes_within_a_second_when_a_face_fades_into_another(pipeline, other):
+    fade_ends, last_named = 1.5, 0
+    ann, stranger = (compose([still(who, 0, 3)], 3) for who in (ANN, other))
+    for index, frames in enumerate(zip(ann, stranger, strict=True)):
+        share = np.interp(index / RATE, (1, fade_ends), (0, 1))
+        feed(pipeline, [cv2.addWeighted(frames[0], 1 - share, frames[1], share, 0)], index / RATE)
+        if any(each.match.person for each in pipeline.visits):
+            last_named = index / RATE
+    assert 1 <= last_named <= fade_ends + 1
+
+
+def test_a_name_that_samples_stop_supporting_is_withdrawn_until_they_do_again(stages, matcher):
+    def sample(time, face):
+        return Sample(time, 1, stages.extract([face]))
+
+    face, visit = stages.finder.in_photo(sample_photo(ANN, 1))[0].pixels, Visit("door", 0, None)
+    news = []
+    for time, seen in enumerate([face] * 3 + [face[::-1]] * 4 + [face] + [face[::-1]] * 4):
+        if visit.add(sample(time / 5, seen), matcher) and visit.judge(matcher):
+            news.append(visit.match.person.name if visit.match.person else visit.match.doubt)
+    assert news == ["Ann", Doubt.UNSUPPORTED, "Ann", Doubt.UNSUPPORTED]
+    visit.close()
+    assert visit.facts().name == "Ann"
+
+
 @pytest.mark.parametrize("order", [1, -1], ids=["stranger in front", "resident in front"])
 def test_a_name_stays_with_its_owner_when_two_people_cross(pipeline, order):
     cast = [Appearance(ANN, 1, 0, 4, 100, 540), Appearance(STRANGER, 1, 0, 4, 540, 100)][::order]
@@ -170,7 +198,8 @@ def test_skipping_frames_changes_no_verdict(stages, matcher, pipeline):
 
 def test_a_face_that_is_never_seen_well_is_unsure_and_the_reason_is_counted(pipeline):
     events = play(pipeline, [still(ANN, 0, 2, blur=4.5)], 4.5)
-    assert set(story(events)) <= set(visit("unsure"))
+    assert story(events) == visit("unsure")
+    assert pipeline.unsure == {Doubt.NO_EVIDENCE: 1}
     assert pipeline.skipped["blurred"] > 0
 
 

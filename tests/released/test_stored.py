@@ -1,12 +1,18 @@
 """What version 0.1.0 itself writes opens whole."""
 
+import cv2
+
 from recognd.gallery.store import Gallery
+from recognd.recognition.stages import Stages
+from recognd.settings.file import load_settings
+from recognd.vision.samples import sample_photo
+from tests.docs.blocks import ROOT
 from tests.gallery.helpers import named, query
-from tests.support import ANN
+from tests.support import ANN, STRANGER
 
 
 def run_released(home, release, *arguments):
-    env = {"PYTHONPATH": f"{release}:{release}/plugins", "PYTHONSAFEPATH": "1"}
+    env = {"PYTHONPATH": f"{release}:{release}/plugins:{home.folder}/site", "PYTHONSAFEPATH": "1"}
     return home.run(*arguments, env=env)
 
 
@@ -26,6 +32,29 @@ def test_its_gallery_and_its_export(home, release, request):
     control.forget("Zoë")
     home.run("import", backup)
     assert contents(home) == written
+
+
+def test_its_calibration_of_a_plugin(home, release):
+    home.install_plugin("test_plugins", (ROOT / "tests/fitting/plugins.py").read_text())
+    home.configure('[recognition]\ndetector = "portraits"\nextractors = ["thumbnail"]')
+    run_released(home, release, "calibrate")
+    home.enroll("Ann", ANN, [1])
+    results = home.json("identify", home.photo(ANN, 1), home.photo(STRANGER, 1))
+    assert [result["faces"][0]["name"] for result in results] == ["Ann", None]
+
+
+def test_its_tightening_of_a_shipped_calibration(home, release):
+    home.configure('[recognition]\nextractors = ["lfa"]')
+    shipped = Stages(load_settings(home.config)).members["lfa"].calibration
+    for person in range(1, 7):
+        (folder := home.folder / "people" / str(person)).mkdir(parents=True)
+        for number in (1, 2):
+            alike = sample_photo(person, number) // 2 + sample_photo(40, 1) // 2
+            cv2.imwrite(str(folder / f"{number}.png"), alike)
+    assert "raised" in run_released(home, release, "calibrate", home.folder / "people").stdout
+    migrated = Stages(load_settings(home.config)).members["lfa"].calibration
+    assert migrated.tightening > 1
+    assert migrated.conditions == shipped.conditions
 
 
 def test_its_scaffolded_plugin(home, release):

@@ -106,6 +106,8 @@ def _status_lines(report: Report) -> Iterator[str]:
             yield f"  {count(camera.fixtures, 'face')} left out for never moving"
         if camera.dozing and camera.dozing.on:
             yield f"  dozed through {camera.dozing.dozed / camera.frames:.0%} of the frames"
+        for reason, visits in camera.unsure.items():
+            yield f"  unsure of {count(visits, 'visit')}: {reason}"
     if not report.cameras:
         yield "No camera is set up: add a [cameras.NAME] table to the settings"
     yield f"Detector: {report.detector}"

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,12 @@ import click
 
 from recognd.cli.access import gallery_control
 from recognd.cli.output import count, json_option, print_json
+from recognd.client.control import Control, Reply
 from recognd.protocol.errors import NotRunning, RecogndError
+from recognd.protocol.faces import MAX_FILES
 from recognd.protocol.names import clean_name
 
+FRIGATE_ATTEMPTS = "train"
 PATH = click.Path(path_type=Path, readable=False)
 
 
@@ -24,7 +28,11 @@ PATH = click.Path(path_type=Path, readable=False)
 @click.option("--seconds", type=click.FloatRange(1, 60), default=5.0, help="How long to look.")
 @click.option("--visit", metavar="ID", help="Enrol a recent visitor; see `recognd visitors`.")
 @click.option("--face", type=click.IntRange(1), metavar="N", help="The Nth face from the left.")
-@click.option("--force", is_flag=True, help="Enrol a face even if it looks like someone else's.")
+@click.option(
+    "--force",
+    is_flag=True,
+    help="Enrol a face even if it looks like someone else's, or unlike NAME.",
+)
 @json_option
 @click.pass_obj
 def enroll(
@@ -57,14 +65,20 @@ def enroll(
             control.snapshot(camera)  # a camera that does not work is reported before anyone poses
             click.echo(f"Look at {camera} for {seconds:g} s, turning your head a little", err=True)
             job = partial(control.enroll_from_camera, name, camera, seconds=seconds, force=force)
-            succeeded = report(name, camera, job)
+            succeeded = report(name, camera, _attempt(job))
     elif name and visit:
         with gallery_control(config) as control:
-            succeeded = report(name, visit, partial(control.enroll_visit, visit, name, force=force))
+            job = partial(control.enroll_visit, visit, name, force=force)
+            succeeded = report(name, visit, _attempt(job))
     else:
         people = _files_by_person(name, files, tree)
         for file in _loose_files(tree) if tree else ():
             _print(as_json, str(file), {"name": None, "error": "not in a person's folder"})
+        if tree and not force and people.pop(FRIGATE_ATTEMPTS, None):
+            problem = (
+                "Frigate keeps everybody's unsorted faces here; if it is a person, use --force"
+            )
+            _print(as_json, str(tree / FRIGATE_ATTEMPTS), {"name": None, "error": problem})
         succeeded = _enroll_files(config, people, face, force, as_json)
     sys.exit(0 if succeeded else 1)
 
@@ -96,32 +110,49 @@ def _enroll_files(
     from recognd.capture.pictures import pictures_of
     from recognd.cli.prefetch import prefetched
 
-    jobs = [(name, file) for name, files in people.items() for file in files]
     enrolled = set()
     with gallery_control(config) as control:
-
-        def send(name: str, decoded: Callable[[], Any]) -> Mapping[str, Any]:
-            return control.enroll_pictures(name, decoded(), face=face, force=force)
-
-        decoding = prefetched(pictures_of, [file for _, file in jobs])
-        for (name, file), decoded in zip(jobs, decoding, strict=True):
-            if _report(as_json, name, str(file), partial(send, name, decoded)):
-                enrolled.add(name)
+        decoding = prefetched(pictures_of, chain(*people.values()))
+        for name, files in people.items():
+            for start in range(0, len(files), MAX_FILES):
+                batch = files[start : start + MAX_FILES]
+                crops = [_attempt(partial(_crop, control, next(decoding), face)) for _ in batch]
+                for file, reply in zip(
+                    batch, _enroll_crops(control, name, crops, force), strict=True
+                ):
+                    if _report(as_json, name, str(file), reply):
+                        enrolled.add(name)
     for name in people:
         if name not in enrolled:
             click.echo(f"recognd: {name} got no usable face", err=True)
     return len(enrolled) == len(people)
 
 
-def _report(as_json: bool, name: str, origin: str, job: Callable[[], Mapping[str, Any]]) -> bool:
-    """Do one enrolment, print its verdict, and return whether the person has that face now."""
+def _crop(control: Control, decoded: Callable[[], Any], face: int | None) -> Reply:
+    return control.call("crop", pictures=decoded(), face=face)
+
+
+def _enroll_crops(control: Control, name: str, crops: Sequence[Reply], force: bool) -> list[Reply]:
+    """Return a reply or a refusal for each file, in order."""
+    if not (usable := [crop for crop in crops if "error" not in crop]):
+        return list(crops)
+    reply = _attempt(partial(control.call, "enroll_crops", name=name, files=usable, force=force))
+    outcomes = iter(reply.get("files") or [reply] * len(usable))
+    return [crop if "error" in crop else next(outcomes) for crop in crops]
+
+
+def _attempt(job: Callable[[], Reply]) -> Reply:
     try:
-        reply = job()
+        return job()
     except NotRunning:
         raise
     except RecogndError as error:
-        reply = {"name": name, **error.as_reply()}
-    _print(as_json, origin, reply)
+        return error.as_reply()
+
+
+def _report(as_json: bool, name: str, origin: str, reply: Reply) -> bool:
+    """Print an enrolment's verdict, and return whether the person has that face now."""
+    _print(as_json, origin, {"name": name, **reply})
     return "error" not in reply
 
 

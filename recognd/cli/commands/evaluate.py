@@ -100,6 +100,14 @@ def _lines(records: Sequence[Mapping[str, Any]]) -> Iterator[str]:
         cells = [_percent(record[key], 3 if key == "strangers_named" else 1) for key in COLUMNS]
         rows.append([record["extractor"], *cells, f"{record['residents_named_at_1_percent']:.1%}"])
     yield from table_lines(rows)
+    if (last := records[-1])["calibrated"]:
+        residents, strangers = (
+            last[f"{who}_called_stranger"]["rate"] for who in ("residents", "strangers")
+        )
+        yield (
+            f"\nThe daemon would use {' with '.join(last['members'])}, and say `stranger` of "
+            f"{strangers:.1%} of strangers' usable faces and {residents:.1%} of residents'."
+        )
     yield "\nIn brackets: 95% confidence intervals. Skipped faces count as residents not named."
     yield "Named at 1%: residents, with the threshold set afterwards to admit 1% of strangers."
 

@@ -43,8 +43,8 @@ def calibrate(
     Extractors with no calibration get one from the sample faces. DIR, which holds a folder of
     photos per person, can then only make it stricter: use photos from your own camera.
     """
-    from recognd.fitting.recipes import tightened, tightening
-    from recognd.recognition.fitted import write_calibration
+    from recognd.fitting.recipes import tightened
+    from recognd.recognition.calibration_file import write_calibration
 
     if output and (reset or not only):
         raise click.UsageError("--output needs --extractor, and excludes --reset")
@@ -62,7 +62,7 @@ def calibrate(
         news = "calibrated on the sample faces" if is_new else "already calibrated"
         if found:
             calibration = tightened(calibration, found.crowds[name])
-            rise = tightening(calibrator.baseline(name), calibration)
+            rise = calibration.tightening - calibrator.baseline(name).tightening
             needed = f"raised its threshold by {rise:.2f}" if rise >= NOTABLE_RISE else "agree"
             news += f"; the {found.people} people in {folder} {needed}"
         if output:

@@ -141,7 +141,14 @@ def import_(config: Path | None, file: Path, salvage: bool) -> None:
             for done, person in enumerate(everyone, 1):
                 try:
                     for request in restore_requests(archive, person, partial(report, person.name)):
-                        added += control.call("restore", **request)["added"]
+                        reply = control.call("restore", **request)
+                        added += reply["added"]
+                        if reply["kept_apart"]:
+                            progress.clear()
+                            click.echo(
+                                f"{person.name} does not look like the {person.name} who is "
+                                f"enrolled here, and was imported as {reply['name']}"
+                            )
                         imported.add(person)
                 except NotRunning:
                     raise

@@ -1,15 +1,31 @@
 """Enrolling and identifying the faces in pictures."""
 
+from collections.abc import Sequence
+
 import numpy as np
+from msgspec.structs import asdict
 
 from recognd.engine import enrolling
 from recognd.engine.core import Engine
 from recognd.engine.routes import Needs, answers
-from recognd.gallery.enrolment import from_pictures, from_stored
+from recognd.gallery.enrolment import Candidate, from_pictures, from_stored
 from recognd.gallery.store import Photo
 from recognd.plugin import Image
 from recognd.protocol.errors import RecogndError
-from recognd.protocol.faces import Added, Enroll, FaceList, IdentifiedFace, Identify, Restore
+from recognd.protocol.faces import (
+    Added,
+    Crop,
+    Crops,
+    Enroll,
+    EnrollCrops,
+    FaceList,
+    IdentifiedFace,
+    Identify,
+    Outcomes,
+    Restore,
+    Restored,
+    StoredPhoto,
+)
 from recognd.protocol.names import clean_name
 from recognd.protocol.requests import Picture
 from recognd.recognition.identify import identify
@@ -24,23 +40,45 @@ def enroll(engine: Engine, request: Enroll) -> Added:
 
 
 @answers(Needs.MODELS)
-def restore(engine: Engine, request: Restore) -> Added:
+def crop(engine: Engine, request: Crop) -> Crops:
+    stages, matcher = engine.recogniser.stages, engine.recogniser.matcher
+    faces = from_pictures([*map(pixels_of, request.pictures)], stages, matcher, request.face)
+    return Crops([StoredPhoto(**vars(face.photo)) for face in faces])
+
+
+@answers(Needs.MODELS)
+def enroll_crops(engine: Engine, request: EnrollCrops) -> Outcomes:
+    files = [_candidates(engine, file.photos) for file in request.files]
+    outcomes = enrolling.enroll_together(engine, clean_name(request.name), files, request.force)
+    return Outcomes(
+        [each.as_reply() if isinstance(each, RecogndError) else asdict(each) for each in outcomes]
+    )
+
+
+@answers(Needs.MODELS)
+def restore(engine: Engine, request: Restore) -> Restored:
     """Add what is missing. What has been decided here, such as a new name, stands."""
-    person = engine.gallery.with_id(request.person) or engine.gallery.find(request.name)
-    present = engine.gallery.digests(person) if person else {}
-    photos = [
-        Photo(each.digest, each.jpeg, each.geometry, each.impostor)
-        for each in request.photos
-        if each.digest not in present
-    ]
-    own = [photo for photo in photos if not photo.impostor]
+    gallery, name = engine.gallery, request.name
+    faces = _candidates(engine, request.photos)
+    own = [face for face in faces if not face.photo.impostor]
+    person, kept_apart = gallery.with_id(request.person), False
+    if not person and (namesake := gallery.find(name)):
+        shares_a_photo = any(gallery.owner_of(face.photo.digest) == namesake for face in own)
+        if shares_a_photo or not own or enrolling.is_same_person(engine, namesake, own):
+            person = namesake
+        else:
+            name, kept_apart = enrolling.free_name(engine, name), True
     if not (person or own):
         raise RecogndError("a new person needs a photo of their own")
-    for photo in own:
-        enrolling.is_enrolled(engine, photo, person)
-    candidates = [from_stored(photo, engine.recogniser.stages) for photo in photos]
-    name = person.name if person else request.name
-    return enrolling.store(engine, "enrolled", name, candidates, request.person)
+    present = gallery.digests(person) if person else {}
+    new = [face for face in faces if face.photo.digest not in present]
+    for face in new:
+        if not face.photo.impostor:
+            enrolling.is_enrolled(engine, face.photo, person)
+    added = enrolling.store(
+        engine, "enrolled", person.name if person else name, new, request.person
+    )
+    return Restored(**asdict(added), kept_apart=kept_apart)
 
 
 @answers(Needs.MODELS)
@@ -57,6 +95,10 @@ def identify_faces(engine: Engine, request: Identify) -> FaceList:
         for face, flaw, match in identify(stages, matcher, pixels_of(request.picture))
     ]
     return FaceList(faces)
+
+
+def _candidates(engine: Engine, photos: Sequence[StoredPhoto]) -> list[Candidate]:
+    return [from_stored(Photo(**asdict(each)), engine.recogniser.stages) for each in photos]
 
 
 def pixels_of(picture: Picture) -> Image:

@@ -2,17 +2,19 @@
 
 import numpy as np
 
-from recognd.fitting.strangers import Crowd
+from recognd.fitting.crowd import Crowd
 from recognd.host.guard import GuardedExtractor
 from recognd.plugin import Context, Extractor
 from recognd.protocol.person import Person
-from recognd.recognition.calibration import SCORES, Calibration
+from recognd.recognition.calibration import SCORES, Calibration, Floor
+from recognd.recognition.conditions import STORED, ConditionSubspace
 from recognd.recognition.matcher import Matcher
 from recognd.recognition.stages import Member
 
 SIZE = 100
 """Random unit vectors of this length have similarities with a deviation of 0.1."""
-MARKS = tuple(0.1 * score for score in SCORES)
+QUANTILES = tuple(0.1 * score for score in SCORES)
+FLOOR = Floor((0.2,) * 4)
 
 
 class Correlating(Extractor):
@@ -36,8 +38,18 @@ def guarded(factory=Correlating):
     return GuardedExtractor(factory, Context())
 
 
-def member(**fields):
-    return Member(guarded(), Calibration((MARKS,) * 4, **fields), "")
+def member(floor=FLOOR, **fields):
+    return Member(guarded(), Calibration((QUANTILES,) * 4, floor, **fields), "")
+
+
+def errs_like(seed):
+    """Sample scores: the same for one seed, and unrelated for two."""
+    return np.random.default_rng(seed).normal(size=4000).astype(STORED).tobytes()
+
+
+def subspace(index, gain=2):
+    """Conditions are the one axis of this index."""
+    return ConditionSubspace.of(np.zeros(SIZE + 1), gain * np.eye(SIZE + 1)[:, [index]])
 
 
 def unit(vectors):
@@ -63,11 +75,15 @@ def matcher_of(members, people):
     return matcher
 
 
-def crowd(extractor, seed, people=60, photos=10, camera=0.3, noise=0.6, kinship=0.5):
-    """People at one camera. A fifth of them resemble each other, which makes the tail heavy."""
+def crowd(extractor, seed, people=60, photos=10, camera=0.3, noise=0.6, kinship=0.5, odd=0):
+    """People at one camera. A fifth of them resemble each other, which makes the tail heavy.
+
+    An `odd` camera moves them all, in some direction among the first five axes.
+    """
     random = np.random.default_rng(seed)
     shared, family = unit(random.normal(size=(2, SIZE)))
     faces = unit(random.normal(size=(people, SIZE))) + camera * shared
+    faces[:, :5] = 0.3 * faces[:, :5] + odd * unit(random.normal(size=5))
     faces[::5] += kinship * family
     labels = np.repeat(np.arange(people), photos)
     vectors = faces[labels] + noise * unit(random.normal(size=(len(labels), SIZE)))

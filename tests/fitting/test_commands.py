@@ -20,9 +20,7 @@ def tree(home, people, photos=range(1, 7), name="people", change=lambda photo: p
 
 def calibrations(home):
     files = (home.state_dir / "extractors").glob("*.json")
-    return {
-        file.name: np.array(json.loads(file.read_text())["calibration"]["marks"]) for file in files
-    }
+    return {file.name: json.loads(file.read_text())["calibration"]["tightening"] for file in files}
 
 
 def behind_bars(photo):
@@ -43,11 +41,19 @@ def test_evaluate_reports_each_extractor_and_draws_the_curves(lab):
     assert (fused["photos"], fused["skipped"]) == (37, {"no face": 1})
     assert 0.5 < fused["residents_named"]["rate"] <= fused["rank_1"]["rate"] < 0.9
     assert fused["strangers_named"]["rate"] == 0 < fused["strangers_named"]["high"]
-    assert uncalibrated["residents_named"] is None
+    assert fused["residents_called_stranger"]["rate"] < fused["strangers_called_stranger"]["rate"]
+    assert (records[-1], sorted(fused["members"])) == (fused, ["fpca", "lfa"])
+    assert uncalibrated["residents_named"] is uncalibrated["residents_called_stranger"] is None
     assert uncalibrated["rank_1"]["rate"] > 0.4
     for plot in ("cmc.png", "det.png"):
         assert cv2.imread(str(lab.folder / "plots" / plot)).std() > 5
     assert not lab.state_dir.exists()
+
+
+def test_evaluate_ends_with_what_decides_and_calls_it_fused_only_if_it_is(lab):
+    lab.configure('[recognition]\ndetector = "portraits"\nextractors = ["lfa", "thumbnail"]')
+    records = lab.json("evaluate", tree(lab, [1, 2, 3], [1, 2]))
+    assert [record["extractor"] for record in records] == ["thumbnail", "lfa"]
 
 
 def test_evaluate_makes_do_with_few_photos_or_says_what_is_lacking(lab):
@@ -84,12 +90,12 @@ def test_a_folder_only_tightens_and_reset_undoes_it(lab):
     harsh = tree(lab, range(1, 7), change=behind_bars, name="harsh")
     assert "raised its threshold" in lab.run("calibrate", harsh).stdout
     strict = calibrations(lab)[file]
-    assert (strict >= samples).all()
+    assert strict > samples
     lab.run("calibrate", tree(lab, range(1, 5), [1], name="mild"))
     lab.run("calibrate")
-    assert (calibrations(lab)[file] >= strict).all()
+    assert calibrations(lab)[file] >= strict
     lab.run("calibrate", "--reset")
-    assert (calibrations(lab)[file] == samples).all()
+    assert calibrations(lab)[file] == samples
 
 
 def test_shipped_calibrations_are_kept_and_a_person_filed_twice_is_left_out(home):

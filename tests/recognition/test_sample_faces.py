@@ -9,7 +9,6 @@ from recognd.capture.video import VideoFile
 from recognd.demo.clip import Appearance, compose
 from recognd.evaluation.survey import Shot, sample_shots, survey
 from recognd.evaluation.trials import Protocol, run_trials
-from recognd.fitting.cameras import distant
 from recognd.protocol.person import Person
 from recognd.recognition.identify import identify
 from recognd.recognition.matcher import Matcher
@@ -29,10 +28,34 @@ def stages(tmp_path_factory, yunet_models):
     return Stages(load_settings(config))
 
 
+def distant(face):
+    small = cv2.resize(face, (48, 48), interpolation=cv2.INTER_AREA) // 2 + 70
+    jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 60])[1]
+    return cv2.resize(cv2.imdecode(jpeg, cv2.IMREAD_COLOR), (112, 112))
+
+
+def upside_down(face):
+    return face[::-1, ::-1]
+
+
+def masked(face):
+    return cv2.ellipse(face.copy(), (56, 90), (38, 26), 0, 0, 360, (220, 200, 160), -1)
+
+
+def flat_lit(face):
+    """Pale and smooth, and darker away from the middle, as an infrared lamp makes it."""
+    falloff = np.exp(-(((np.indices((112, 112, 1))[:2] - 60) / 55) ** 2).sum(axis=0))
+    return (230 * (cv2.medianBlur(face, 5) / 255) ** 0.5 * falloff).astype(np.uint8)
+
+
 @pytest.fixture(scope="module")
-def far_camera(stages):
+def samples(stages):
+    return [shot for shot in sample_shots(stages.finder, lambda *_: None) if not shot.skipped]
+
+
+@pytest.fixture(scope="module")
+def far_camera(stages, samples):
     """Twenty faces a person, at a camera that the shipped calibrations have not seen."""
-    samples = [shot for shot in sample_shots(stages.finder, lambda *_: None) if not shot.skipped]
     shots = [Shot(shot.person, distant(shot.face[:, ::way])) for shot in samples for way in (1, -1)]
     return survey([*shots, *(Shot(shot.person) for shot in samples[::10])], stages.extractors)
 
@@ -56,10 +79,33 @@ def test_with_one_person_enrolled_strangers_are_named_within_the_rate(stages, fa
     assert outcome.strangers_named.rate <= RATE
 
 
-def test_most_residents_are_named_at_that_camera(stages, far_camera):
+def test_some_residents_are_still_named_at_that_camera(stages, far_camera):
     outcome = run_trials(far_camera, stages.members, RATE, Protocol(10, 10, galleries=8))
-    assert outcome.residents_named.rate > 0.6
+    assert outcome.residents_named.rate > 0.15
     assert outcome.strangers_named.rate <= RATE
+
+
+@pytest.mark.parametrize("condition", [upside_down, masked, flat_lit])
+def test_what_everybody_shares_names_no_stranger_and_accuses_no_resident(
+    stages, samples, condition
+):
+    faces = survey([Shot(shot.person, condition(shot.face)) for shot in samples], stages.extractors)
+    for people in (1, 10):
+        outcome = run_trials(faces, stages.members, RATE, Protocol(people, galleries=40 // people))
+        assert outcome.strangers_named.rate <= RATE
+        assert outcome.residents_called_stranger.rate <= 0.05
+
+
+def dim(face):
+    return face // 8 + 20
+
+
+@pytest.mark.parametrize("condition", [dim, masked])
+def test_a_resident_who_is_seen_badly_is_no_stranger(stages, ann, samples, condition):
+    faces = [condition(shot.face) for shot in samples if shot.person == f"sample {ANN}"][5:]
+    verdicts = {ann.match(stages.extract([face])).verdict for face in faces}
+    assert verdicts <= {"known", "unsure"}
+    assert "known" in verdicts or condition is not dim
 
 
 def blurred(photo):

@@ -8,6 +8,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from recognd_onnx import SFACE
+from recognd_yunet import MODEL as YUNET
+from tests.support import ANN
+
 CONTENT = bytes(range(256)) * 1000
 
 
@@ -53,6 +57,30 @@ def test_a_fetched_model_is_calibrated_and_in_use_at_once(lab, server):
     assert server.requests == ["/weights"]
 
 
+def test_a_network_that_is_lost_or_uncalibrated_stops_the_daemon(lab, server):
+    lab.run("models", "fetch", "fetched")
+    lab.enroll("Ann", ANN, [1])
+    daemon = lab.start()
+    weights, [calibration] = lab.folder / "models/weights.bin", lab.state_dir.glob("extractors/*")
+    for file, remedy in ((weights, "recognd models fetch"), (calibration, "recognd calibrate")):
+        content = file.read_bytes()
+        file.unlink()
+        assert remedy in lab.run("reload", status=1).stderr
+        assert "fetched" in lab.control.status()["extractors"]
+        file.write_bytes(content)
+    daemon.terminate()
+    daemon.wait()
+    weights.unlink()
+    assert 'extractors = ["fpca", "lfa"]' in lab.run("run", status=1).stderr
+
+
+@pytest.mark.parametrize("download", [SFACE, YUNET], ids=["SFace", "YuNet"])
+def test_a_damaged_bundled_model_is_not_passed_over(home, download):
+    (folder := home.state_dir / "models").mkdir(parents=True, mode=0o700)
+    (folder / download.file).write_bytes(CONTENT)
+    assert "damaged; run `recognd models fetch`" in home.run("run", status=1).stderr
+
+
 def test_each_failure_is_one_line_and_leaves_nothing_behind(lab, server):
     lab.env["TEST_FILES"] = "forbidden cut altered good"
     result = lab.run("models", "fetch", "fetched", status=1)
@@ -64,15 +92,14 @@ def test_each_failure_is_one_line_and_leaves_nothing_behind(lab, server):
 
 
 def test_a_damaged_file_is_replaced_and_belongs_to_the_folders_owner(lab, server):
-    lab.env["TEST_FILES"] = "good"
     (folder := lab.folder / "models").mkdir()
     owner = 12345 if os.geteuid() == 0 else os.geteuid()
     os.chown(folder, owner, -1)
-    (folder / "good.bin").write_bytes(CONTENT[:10])
+    (folder / "weights.bin").write_bytes(CONTENT[:10])
     assert state(lab) == "damaged"
     lab.run("models", "fetch", "fetched")
-    assert (folder / "good.bin").read_bytes() == CONTENT
-    assert (folder / "good.bin").stat().st_uid == owner
+    assert (folder / "weights.bin").read_bytes() == CONTENT
+    assert (folder / "weights.bin").stat().st_uid == owner
 
 
 def test_the_bundled_files_are_listed_and_a_mistyped_plugin_fetches_nothing(lab, server):

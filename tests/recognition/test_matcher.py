@@ -4,32 +4,37 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recognd.protocol.events import Verdict
-from recognd.recognition.calibration import Calibration, Pairing, Relief, Template
-from recognd.recognition.matcher import SHORTLIST, Matcher
+from recognd.recognition.calibration import Calibration, Floor, Template
+from recognd.recognition.fusion import panels
+from recognd.recognition.matcher import SHORTLIST, Doubt, Matcher
 from recognd.recognition.stages import Member
 from recognd.recognition.table import TemplateTable
-from tests.accuracy.synthetic import (
+from tests.recognition.synthetic import (
     SIZE,
     Measuring,
     axis,
+    errs_like,
     guarded,
     matcher_of,
     member,
     person,
+    subspace,
     unit,
 )
 
 
 def pair():
-    return {
-        "a": member(strength=3, pairing=Pairing("ab", 0.7)),
-        "b": member(strength=2, pairing=Pairing("ab", 0.4)),
-    }
+    return {name: member(strength=3, sample_scores=errs_like(ord(name))) for name in "ab"}
 
 
 @pytest.mark.parametrize(
     ("similarity", "verdict"),
-    [(0.38, Verdict.KNOWN), (0.36, Verdict.UNSURE), (0.28, Verdict.STRANGER)],
+    [
+        (0.38, Verdict.KNOWN),
+        (0.36, Verdict.UNSURE),
+        (0.21, Verdict.UNSURE),
+        (0.19, Verdict.STRANGER),
+    ],
 )
 def test_the_verdict_follows_the_score(similarity, verdict):
     match = matcher_of({"a": member()}, 3).match({"a": axis(1, similarity)})
@@ -38,12 +43,9 @@ def test_the_verdict_follows_the_score(similarity, verdict):
     assert match.person == (person(1) if verdict is Verdict.KNOWN else None)
 
 
-def test_the_threshold_rises_with_the_gallery_but_a_small_one_is_doubted():
+def test_the_threshold_rises_with_the_gallery():
     one, ten, ninety = (matcher_of({"a": member()}, n).threshold for n in (1, 10, 90))
     assert (one, ten, ninety) == pytest.approx((3.72, 3.72, 4.24), abs=0.01)
-    matchers = (matcher_of({"a": member(doubt=1)}, n) for n in (1, 2, 10))
-    scores = [matcher.match({"a": axis(0, 0.5)}).score for matcher in matchers]
-    assert scores == pytest.approx([4, 4.5, 4.9])
 
 
 def test_nothing_to_go_on_names_nobody():
@@ -55,7 +57,7 @@ def test_a_face_that_matches_two_people_is_unsure():
     matcher = matcher_of({"a": member()}, 10)
     match = matcher.match({"a": unit(axis(0) + 0.98 * axis(1))})
     assert match.score > matcher.threshold
-    assert match.verdict is Verdict.UNSURE
+    assert (match.verdict, match.doubt) == (Verdict.UNSURE, Doubt.RIVALS)
 
 
 def test_one_lucky_face_among_many_names_nobody():
@@ -70,7 +72,7 @@ def test_a_face_that_resembles_everyone_owes_it_to_the_camera():
         matcher.put(person(index), {"a": unit(axis(index) + camera)})
     stranger, resident = unit(axis(20) + 0.2 * axis(3) + camera), unit(axis(3) + camera)
     assert matcher.likeness({"a": stranger}, {"a": resident}) > matcher.threshold
-    assert matcher.match({"a": stranger}).verdict is Verdict.STRANGER
+    assert matcher.match({"a": stranger}).verdict is Verdict.UNSURE
     assert matcher.match({"a": resident}).person == person(3)
 
 
@@ -81,15 +83,57 @@ def test_differing_from_the_others_never_raises_a_score():
     assert matcher.match({"a": axis(0, 0.3)}).score == alone
 
 
-def test_only_varied_photos_earn_relief():
-    matcher = Matcher({"a": member(relief=Relief(0.1, varied=0.5, steady=0.8))}, 0.001)
-    varied = unit(np.vstack([axis(0) + axis(index) for index in range(1, 5)]))
-    template = unit(varied.mean(axis=0, keepdims=True))
-    scores = []
-    for photos in (template, np.repeat(template, 4, axis=0), varied):
+def test_what_two_faces_share_of_their_conditions_is_no_likeness():
+    resident, stranger = ({"a": unit(axis(who) + 1.2 * axis(50))} for who in (0, 1))
+    verdicts = []
+    for compensation in (0, 0.2):
+        matcher = Matcher({"a": member(conditions=subspace(50), compensation=compensation)}, 0.001)
+        matcher.put(person(0), resident)
+        assert matcher.match(resident).person == person(0)
+        verdicts.append(matcher.match(stranger))
+    assert verdicts[0].person == person(0)
+    assert (verdicts[1].verdict, verdicts[1].doubt) == (Verdict.UNSURE, Doubt.UNFAMILIAR)
+
+
+def test_opposite_conditions_earn_no_credit():
+    matcher = Matcher({"a": member(conditions=subspace(50), compensation=0.2)}, 0.001)
+    matcher.put(person(0), {"a": unit(axis(0) + axis(50))})
+    assert matcher.match({"a": unit(axis(0) - axis(50))}).score == pytest.approx(0, abs=1e-4)
+
+
+@pytest.mark.parametrize("odd_one", ["face", "photos"])
+def test_nobody_is_called_a_stranger_for_being_unfamiliar(odd_one):
+    floor = Floor((0.2,) * 4, per_novelty=0.5)
+    matcher = Matcher({"a": member(floor, conditions=subspace(50))}, 0.001)
+    faces = {"face": axis(1), "photos": axis(0)}
+    matcher.put(person(0), {"a": faces["photos"]})
+    assert matcher.match({"a": faces["face"]}).verdict is Verdict.STRANGER
+    faces[odd_one] = unit(faces[odd_one] + 2 * axis(50))
+    matcher.put(person(0), {"a": faces["photos"]})
+    assert matcher.match({"a": faces["face"]}).verdict is Verdict.UNSURE
+
+
+def test_photos_that_agree_raise_the_floor_but_only_so_far():
+    matcher = Matcher({"a": member(Floor((0,) * 4, per_coherence=0.3))}, 0.001)
+
+    def verdicts(photos):
         matcher.put(person(0), {"a": photos})
-        scores.append(matcher.match({"a": axis(0, 0.3)}).score)
-    assert np.subtract(scores, scores[0]) == pytest.approx([0, 0, 1], abs=1e-4)
+        template = unit(photos.mean(axis=0))
+        faces = (like * template + axis(60) * (1 - like**2) ** 0.5 for like in (0.15, 0.25))
+        return [matcher.match({"a": face}).verdict for face in faces]
+
+    assert verdicts(np.vstack([axis(0)] * 4)) == [Verdict.STRANGER, Verdict.UNSURE]
+    assert (
+        verdicts(unit(np.vstack([axis(0) + 2 * axis(n) for n in (1, 2, 3)])))
+        == [Verdict.UNSURE] * 2
+    )
+
+
+def test_a_strong_extractor_expects_more_of_a_new_photo():
+    faces, photos = {"a": np.vstack([axis(0, 0.1), axis(0, 0.3)])}, {"a": axis(0)}
+    weak, strong = (matcher_of({"a": member(Floor((0,) * 4), strength=n)}, 0) for n in (2, 4))
+    assert (weak.shortfalls(faces, photos) > 0).tolist() == [False, False]
+    assert (strong.shortfalls(faces, photos) > 0).tolist() == [True, False]
 
 
 def test_a_rejected_face_is_not_named_again():
@@ -102,17 +146,32 @@ def test_a_rejected_face_is_not_named_again():
     assert matcher.match(look_alike).verdict is Verdict.UNSURE
 
 
-def test_a_pair_is_fused_with_its_weights_and_half_a_pair_is_not():
+def test_independent_extractors_count_for_more_together_and_stand_in_alone():
     matcher, a, b = matcher_of(pair(), 2), axis(0, 0.4), axis(0, 0.3)
-    assert matcher.match({"a": a, "b": b}).score == pytest.approx(0.7 * 4 + 0.4 * 3)
-    assert matcher.likeness({"a": a, "b": b}, {"a": axis(0), "b": axis(0)}) == pytest.approx(4)
+    fused = pytest.approx((4 + 3) / np.sqrt(2.6), abs=0.05)
+    assert matcher.match({"a": a, "b": b}).score == fused
+    assert matcher.likeness({"a": a, "b": b}, {"a": axis(0), "b": axis(0)}) == fused
     assert matcher.match({"a": a}).score == pytest.approx(4)
     assert matcher.match({"b": b}).score == pytest.approx(3)
 
 
-def test_extractors_that_were_calibrated_apart_are_not_fused():
-    members = pair() | {"b": member(strength=2, pairing=Pairing("other", 0.4))}
-    assert matcher_of(members, 1).match({"a": axis(0, 0.4), "b": axis(0)}).score == pytest.approx(4)
+@pytest.mark.parametrize(
+    ("strength", "scores", "fused"),
+    [
+        (2.8, errs_like(1), True),
+        (1, errs_like(1), False),
+        (2.8, errs_like(0), False),
+        (2.8, b"", False),
+    ],
+    ids=["an equal", "a weak one", "a copy", "one that was not measured"],
+)
+def test_only_an_extractor_that_adds_something_is_fused(strength, scores, fused):
+    members = {
+        "best": member(strength=3, sample_scores=errs_like(0)),
+        "other": member(strength=strength, sample_scores=scores),
+    }
+    deciding = panels({name: each.calibration for name, each in members.items()})[0]
+    assert list(deciding) == ["best", "other"][: 1 + fused]
 
 
 @pytest.mark.parametrize(("strength", "decides"), [(6, True), (1, False)])
@@ -120,12 +179,12 @@ def test_the_strongest_decides_and_a_weak_one_changes_nothing(strength, decides)
     matcher = matcher_of(pair() | {"new": member(strength=strength)}, 2)
     match = matcher.match({"a": axis(0, 0.5), "b": axis(0, 0.5), "new": axis(1, 0.45)})
     assert match.person == person(1 if decides else 0)
-    assert match.score == pytest.approx(4.5 if decides else 5.5)
+    assert match.score == pytest.approx(4.5 if decides else 6.2, abs=0.05)
 
 
 def test_others_stand_in_for_a_failed_distance_or_a_missing_template():
-    extractor, marks = guarded(Measuring), (-1.4, -1.2, -1.0, -0.5)
-    best = Member(extractor, Calibration((marks,) * 4, strength=9), "")
+    extractor, quantiles = guarded(Measuring), (-1.4, -1.2, -1.0, -0.5)
+    best = Member(extractor, Calibration((quantiles,) * 4, Floor((-1.3,) * 4), strength=9), "")
     matcher = matcher_of({"best": best, "a": member()}, 1)
     matcher.put(person(1), {"a": axis(1)})
     assert matcher.match({"best": axis(1), "a": axis(1)}).person == person(1)
@@ -147,7 +206,7 @@ def test_a_shortlist_finds_what_a_full_search_does():
         probes = {"a": noisy[0, [index]], "b": noisy[1, [index]]}
         match = matcher.match(probes)
         assert match.person == person(index)
-        assert match.score == pytest.approx(matcher.score_each(probes).max(), abs=0.15)
+        assert match.score == pytest.approx(matcher.compare_each(probes).scores.max(), abs=0.15)
 
 
 def test_a_removed_person_is_never_matched():
@@ -166,7 +225,7 @@ def test_the_table_behaves_as_a_dictionary(changes):
     table, expected = TemplateTable(), {}
     for value, (number, names) in enumerate(changes, 1):
         if names is not None:
-            template = Template(np.full(3, value), np.full(4, -value))
+            template = Template(*(np.full(shape, value) for shape in (3, 2, (), 4, ())))
             table.put(str(number), dict.fromkeys(names, template))
             expected[str(number)] = dict.fromkeys(names, value)
         elif expected.pop(str(number), None) is not None:
@@ -174,7 +233,7 @@ def test_the_table_behaves_as_a_dictionary(changes):
     found = {key: {} for key in table.keys}
     for name in "ab":
         if len(rows := np.flatnonzero(table.filled(name))):
-            for row, vector, marks in zip(rows, *table.column(name, rows), strict=True):
-                assert vector[0] == -marks[0]
+            for row, vector, *others in zip(rows, *table.column(name, rows), strict=True):
+                assert all((part == vector[0]).all() for part in others)
                 found[table.keys[row]][name] = vector[0]
     assert found == expected

@@ -1,0 +1,1 @@
+"""The figures in docs/accuracy.md."""

@@ -28,10 +28,10 @@ FEWEST_SAMPLE_TEMPLATES = 40
 FEWEST_PEOPLE = 3
 CONDITIONS, CAMERAS = 160, 24
 """Random ones, to learn the subspace from and to try it on: 1,200 faces, or 25 s of SFace."""
-AXES, SHRINKAGE, EMPHASIS = 24, 0.5, 0.25
+MOST_AXES, DIMENSIONS_PER_AXIS, EMPHASIS = 60, 5, 0.25
 """Chosen with local binary patterns and MobileFaceNet, on other cameras than the samples'."""
-MARGIN = 1.0
-"""In scores. Twice what a shipped calibration gets: the samples are one camera, of adults."""
+MARGIN = 0.8
+"""In scores. More than a shipped calibration gets: the samples are one camera, of adults."""
 BELOW_FLOOR = 0.01
 
 
@@ -49,7 +49,10 @@ def on_samples(
     for group in groups_in_conditions(extractor, samples, CONDITIONS):
         groups.append(group)
         progress(len(groups), CONDITIONS)
-    conditions = fit_subspace(plain.vectors, groups, AXES, SHRINKAGE, EMPHASIS)
+    faces, dimensions = plain.vectors.shape
+    axes = min(dimensions // DIMENSIONS_PER_AXIS + 1, MOST_AXES)
+    shrinkage = dimensions / (dimensions + faces)  # the longer the vectors, the less the faces show
+    conditions = fit_subspace(plain.vectors, groups, axes, shrinkage, EMPHASIS)
     imitated = list(imitated_cameras(plain, samples, CAMERAS))
     measured = Measurements(
         conditions,

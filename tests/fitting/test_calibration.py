@@ -54,12 +54,12 @@ def survey_of(crowds, missed=0):
 
 def calibrate(*cameras):
     extractor = cameras[0].extractor
-    odd = [crowd(extractor, seed, 4, 6, odd=1) for seed in range(100, 160)]
+    odd = [crowd(extractor, seed, 4, 6, odd=1) for seed in range(100, 220)]
     groups = [each.vectors for each in odd[:40]]
     conditions = fit_subspace(cameras[0].vectors, groups, 5, shrinkage=0.3, emphasis=0.25)
     trials = [trials_of([camera], conditions) for camera in cameras]
     measured = Measurements(conditions, cameras[0], trials, [trials_of(odd[40:], conditions)], [])
-    return Member(extractor, fit_calibration(measured, margin=0.3, below_floor=0.01), "")
+    return Member(extractor, fit_calibration(measured, margin=0.4, below_floor=0.01), "")
 
 
 @pytest.fixture(scope="module", params=[Correlating, Measuring])

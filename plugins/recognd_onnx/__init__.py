@@ -52,16 +52,16 @@ class Onnx(Extractor):
         chosen = self._options.model
         path = chosen or context.model(SFACE)
         try:
-            model = path.read_bytes()
+            with path.open("rb") as file:
+                self.model_id = hashlib.file_digest(file, "sha256").hexdigest()
         except OSError as error:
             raise Unavailable(f"{path}: {error.strerror}") from None
-        self.model_id = hashlib.sha256(model).hexdigest()
         if not chosen and self.model_id != SFACE.sha256:
             raise Unavailable(f"{path} is damaged; run `recognd models fetch`")
         if self.model_id == SFACE.sha256:
             self.calibration = Path(__file__).with_name("calibration.json")
         try:
-            self._network = Network(model)
+            self._network = Network(path)
             self._channels_first = _layout(self._network.input_shape) == CHANNELS_FIRST
             self._length = self._vector_length()
         except Unavailable as error:

@@ -1,4 +1,4 @@
-"""Edits that make an ONNX file cheaper to run, and change its results only by rounding.
+"""Edits that make an ONNX file cheaper to run, and hardly change its results.
 
 The onnx package would add tens of megabytes to the daemon, so this declares just the fields that
 it edits, and protobuf carries the others through.
@@ -8,6 +8,7 @@ import math
 from functools import cache
 from typing import Any
 
+import numpy as np
 from google.protobuf import descriptor_pb2, message_factory
 
 Field = descriptor_pb2.FieldDescriptorProto
@@ -28,12 +29,18 @@ FIELDS = {
         "op_type": (4, "text"),
         "attribute": (5, "Attribute*"),
     },
-    "Attribute": {"name": (1, "text"), "i": (3, "integer"), "type": (20, "integer")},
+    "Attribute": {
+        "name": (1, "text"),
+        "f": (2, "real"),
+        "i": (3, "integer"),
+        "type": (20, "integer"),
+    },
     "Tensor": {
         "dims": (1, "integer*"),
         "data_type": (2, "integer"),
         "int64_data": (7, "integer*"),
         "name": (8, "text"),
+        "raw_data": (9, "bytes"),
     },
     "Value": {"name": (1, "text"), "type": (2, "bytes")},
 }
@@ -41,13 +48,16 @@ FIELDS = {
 ANY_SHAPE = bytes.fromhex("0a02 0801")
 ONE_IMAGE_OF_ANY_SIZE = bytes.fromhex("0a16 0801 1212 0a020801 0a020803 0a03120168 0a03120177")
 INTEGER_ATTRIBUTE = 2
-INT64 = 7
+FLOAT, UINT8, INT8, INT64 = 1, 2, 3, 7
+DENSE = {"alpha": 1, "beta": 1, "transA": 0, "transB": 1, "axis": 1}
+"""A Gemm as exporters write a dense layer, with its weights quantised along each row."""
 
 
 def optimised(model: bytes, *, any_size: bool) -> bytes:
     parsed = _model_class().FromString(model)
     _freeze_weights(parsed)
     _expand_prelu(parsed.graph)
+    _keep_dense_layers_quantised(parsed.graph)
     if any_size:
         _accept_any_size(parsed.graph)
     return bytes(parsed.SerializeToString())
@@ -96,6 +106,65 @@ def _expand_prelu(graph: Any) -> None:
         graph.node.add(op_type="Add", input=[minus_a_relu, partial], output=[result])
 
 
+def _keep_dense_layers_quantised(graph: Any) -> None:
+    """Multiply by block-quantised weights as bytes. As floats, SFace's last layer takes 26 MB.
+
+    Each output gets one scale in place of its blocks', which standard operators can use.
+    """
+    tensors = {tensor.name: tensor for tensor in graph.initializer if tensor.raw_data}
+    expanders = {node.output[0]: node for node in graph.node if node.op_type == "DequantizeLinear"}
+    for node in [node for node in graph.node if node.op_type == "Gemm" and len(node.input) == 3]:
+        source = expanders.get(node.input[1])
+        if not (source and len(source.input) == 3 and tensors.keys() >= set(source.input)):
+            continue
+        weights, scales, zeros = (tensors[name] for name in source.input)
+        settings = {each.name: each.f or each.i for each in (*node.attribute, *source.attribute)}
+        block = settings.pop("block_size", 0)
+        is_dense = (
+            DENSE | {"transB": 0} | settings == DENSE and block and not weights.dims[1] % block
+        )
+        if not (is_dense and (weights.data_type, scales.data_type) == (INT8, FLOAT)):
+            continue
+        _requantise(weights, scales, zeros)
+        (value, _, bias), [result] = node.input, node.output
+        parts = ("bytes", "step", "zero", "sums", "floats", "steps", "product")
+        byte, step, zero, sums, floats, steps, product = (f"{result}/{part}" for part in parts)
+        to_float = [{"name": "to", "i": FLOAT, "type": INTEGER_ATTRIBUTE}]
+        graph.node.add(op_type="DynamicQuantizeLinear", input=[value], output=[byte, step, zero])
+        graph.node.add(
+            op_type="MatMulInteger", input=[byte, weights.name, zero, zeros.name], output=[sums]
+        )
+        graph.node.add(op_type="Cast", input=[sums], output=[floats], attribute=to_float)
+        graph.node.add(op_type="Mul", input=[step, scales.name], output=[steps])
+        graph.node.add(op_type="Mul", input=[floats, steps], output=[product])
+        graph.node.add(op_type="Add", input=[product, bias], output=[result])
+        graph.node.remove(node)
+        graph.node.remove(source)
+
+
+def _requantise(weights: Any, scales: Any, zeros: Any) -> None:
+    """Make the weights (inputs, outputs) and unsigned: signed ones can overflow on x86."""
+    outputs, inputs = weights.dims
+    rows = zip(
+        np.frombuffer(weights.raw_data, np.int8).reshape(*scales.dims, -1),
+        np.frombuffer(scales.raw_data, "<f4").reshape(*scales.dims, 1),
+        np.frombuffer(zeros.raw_data, np.int8).reshape(*scales.dims, 1),
+        strict=True,
+    )
+    levels, steps = np.empty((outputs, inputs), np.uint8), np.empty(outputs, "<f4")
+    for output, (row, scale, zero) in enumerate(rows):  # one at a time, to spare memory
+        values = ((row - zero.astype(np.float32)) * scale).ravel()
+        steps[output] = max(np.abs(values).max(), 1e-20) / 127
+        levels[output] = np.rint(values / steps[output]) + 128
+    weights.raw_data, weights.data_type, weights.dims[:] = (
+        levels.T.tobytes(),
+        UINT8,
+        (inputs, outputs),
+    )
+    scales.raw_data, scales.dims[:] = steps.tobytes(), [outputs]
+    zeros.raw_data, zeros.data_type, zeros.dims[:] = bytes([128]), UINT8, []
+
+
 def _accept_any_size(graph: Any) -> None:
     del graph.value_info[:]
     graph.input[0].type = ONE_IMAGE_OF_ANY_SIZE
@@ -105,7 +174,12 @@ def _accept_any_size(graph: Any) -> None:
 
 @cache
 def _model_class() -> Any:
-    scalars = {"text": Field.TYPE_STRING, "bytes": Field.TYPE_BYTES, "integer": Field.TYPE_INT64}
+    scalars = {
+        "text": Field.TYPE_STRING,
+        "bytes": Field.TYPE_BYTES,
+        "integer": Field.TYPE_INT64,
+        "real": Field.TYPE_FLOAT,
+    }
     schema = descriptor_pb2.FileDescriptorProto(name="graph", package="graph")
     for name, fields in FIELDS.items():
         message = schema.message_type.add(name=name)

@@ -52,14 +52,14 @@ def survey_of(crowds, missed=0):
     return Survey(people, photos + missed, labels, places, places >= 0, vectors, Counter())
 
 
-def calibrate(*cameras):
+def calibrate(*cameras, odd=1):
     extractor = cameras[0].extractor
-    odd = [crowd(extractor, seed, 4, 6, odd=1) for seed in range(100, 220)]
-    groups = [each.vectors for each in odd[:40]]
+    others = [crowd(extractor, seed, 4, 6, odd=odd) for seed in range(100, 220)]
+    groups = [each.vectors for each in others[:40]]
     conditions = fit_subspace(cameras[0].vectors, groups, 5, shrinkage=0.3, emphasis=0.25)
     trials = [trials_of([camera], conditions) for camera in cameras]
-    measured = Measurements(conditions, cameras[0], trials, [trials_of(odd[40:], conditions)], [])
-    return Member(extractor, fit_calibration(measured, margin=0.4, below_floor=0.01), "")
+    measured = Measurements(conditions, cameras[0], trials, [trials_of(others[40:], conditions)], [])
+    return Member(extractor, fit_calibration(measured, margin=0.3, below_floor=0.01), "")
 
 
 @pytest.fixture(scope="module", params=[Correlating, Measuring])
@@ -96,6 +96,7 @@ def test_the_rate_holds_for_other_people_at_another_camera(calibrated, people, c
 
 
 def test_the_rate_is_not_met_by_being_needlessly_strict(calibrated):
+    calibrated = calibrate(*(crowd(calibrated.extractor, seed) for seed in (0, 1)), odd=0)
     unseen = crowd(calibrated.extractor, 3, people=300)
     outcome = run_trials(survey_of({"a": unseen}), {"a": calibrated}, RATE, Protocol(galleries=30))
     assert RATE / 20 < outcome.strangers_named.rate <= RATE

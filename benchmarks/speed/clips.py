@@ -23,12 +23,12 @@ class Walk(NamedTuple):
     stride: float = 0.2
 
 
-def film(path, walks, seconds, size=(640, 480)):
+def film(path, walks, seconds, size=(640, 480), encoding=""):
     if path.exists():
         return path
     width, height = size
     command = f"ffmpeg -v error -f rawvideo -pix_fmt bgr24 -s {width}x{height} -r {RATE} -i -"
-    command += " -c:v libx264 -preset veryfast -pix_fmt yuv420p -g 60 -sc_threshold 0"
+    command += " -c:v libx264 -preset veryfast -pix_fmt yuv420p -g 60 -sc_threshold 0 " + encoding
     random = np.random.default_rng(0)
     room = cv2.resize(random.integers(70, 170, (6, 8, 3), np.uint8), size, None, 0, 0, 2)
     noise = random.normal(0, NOISE, (height + 64, width + 64, 3)).astype(np.int8)

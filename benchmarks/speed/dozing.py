@@ -3,6 +3,7 @@
 import statistics
 import time
 from contextlib import closing
+from typing import NamedTuple
 
 from benchmarks.speed import peers
 from benchmarks.speed.bench import heading, row
@@ -15,8 +16,21 @@ from recognd.engine.core import Engine
 from recognd.engine.replay import replay
 from recognd.settings.file import load_settings
 
-FULL_HD = (1920, 1080)
-VISITS = {(640, 480): 10, FULL_HD: 4}
+
+class Stream(NamedTuple):
+    label: str
+    size: tuple[int, int]
+    visits: int
+    encoding: str = ""
+
+
+CONSTANT_RATE = "-b:v 1M -maxrate 1M -bufsize 100k -x264-params nal-hrd=cbr:filler=1"
+FULL_HD = Stream("1080p", (1920, 1080), 4)
+STREAMS = [
+    Stream("640x480", (640, 480), 10),
+    Stream("640x480 at a constant bit rate", (640, 480), 10, CONSTANT_RATE),
+    FULL_HD,
+]
 
 
 def run(bench):
@@ -26,27 +40,29 @@ def run(bench):
         recogniser = Engine(load_settings(home.config)).recogniser
         columns = "x decoding, awake", "Dozing", "Named, awake; dozing", "Added delay: median, most"
         heading("A visit of 3 s each minute, and a key frame every 2 s", "", *columns)
-        for size, count in VISITS.items():
-            _minutes(bench, recogniser, list(visitors.items())[:count], size)
+        for stream in STREAMS:
+            _minutes(bench, recogniser, list(visitors.items())[: stream.visits], stream)
         _eight_cameras(bench, home, next(iter(visitors.items())))
 
 
-def _empty(bench, size):
-    return film(bench.clips / f"empty-{size[1]}.mp4", [], 18, size)
+def _empty(bench, stream):
+    return film(bench.clips / f"empty-{stream.label}.mp4", [], 18, stream.size, stream.encoding)
 
 
-def _visit(bench, name, files, size, arrival):
-    path = bench.clips / f"visit-{name}-{size[1]}-{arrival:.2f}.mp4"
-    return film(path, [Walk(files[8], arrival, arrival + 3)], 6, size)
+def _visit(bench, name, files, stream, arrival):
+    path = bench.clips / f"visit-{name}-{stream.label}-{arrival:.2f}.mp4"
+    return film(path, [Walk(files[8], arrival, arrival + 3)], 6, stream.size, stream.encoding)
 
 
-def _minutes(bench, recogniser, visitors, size):
+def _minutes(bench, recogniser, visitors, stream):
     """The arrivals are spread over the gap between two key frames."""
     decoding, seconds, named = 0.0, {False: 0.0, True: 0.0}, {False: {}, True: {}}
     for index, (name, files) in enumerate(visitors):
-        empty = _empty(bench, size)
-        visit = _visit(bench, name, files, size, 0.05 + 2 * index / len(visitors))
-        clip = joined(bench.folder / f"minute-{name}-{size[1]}.mp4", [empty, empty, visit, empty])
+        empty = _empty(bench, stream)
+        visit = _visit(bench, name, files, stream, 0.05 + 2 * index / len(visitors))
+        clip = joined(
+            bench.folder / f"minute-{name}-{stream.label}.mp4", [empty, empty, visit, empty]
+        )
         decoding += min(peers.measure(decode, clip)[0] for decode in peers.DECODERS)
         for doze in (False, True):
             cost, names = peers.measure(_recognd(recogniser, doze), clip)
@@ -55,7 +71,7 @@ def _minutes(bench, recogniser, visitors, size):
                 named[doze][name] = names[name]
     delays = [at - named[False][name] for name, at in named[True].items() if name in named[False]]
     row(
-        "{}x{}".format(*size),
+        stream.label,
         *(f"{seconds[doze] / decoding:.2f}" for doze in (False, True)),
         f"{len(named[False])}; {len(named[True])}, of {len(visitors)}",
         f"{statistics.median(delays):.2f} s, {max(delays):.2f} s",

@@ -28,6 +28,7 @@ class Decoder:
         self._context.thread_count = threads
         self._context.thread_type = "AUTO"
         self._declared_shape = float(stream.sample_aspect_ratio or 0)
+        self._tick = float(stream.time_base or 0)
         self._rotate = rotate
         self._reformatter = VideoReformatter()
         self.key_frames = KeyFrames()
@@ -42,6 +43,10 @@ class Decoder:
         finally:
             if packet is not None and self._context.thread_count == 1:
                 self.key_frames.decoded(packet.is_keyframe, time.thread_time() - started)
+
+    def time_of(self, packet: Packet) -> float:
+        """Return when a packet is due, in seconds on its stream's clock."""
+        return ((packet.pts or 0) if packet.dts is None else packet.dts) * self._tick
 
     def restart(self) -> None:
         """Forget the packets so far. The next one should be a key frame."""
@@ -83,9 +88,3 @@ def _progressive(image: Image, frame: av.VideoFrame, size: tuple[int, int]) -> I
     if image.shape[1::-1] == size:
         return image
     return cv2.resize(image, size, interpolation=cv2.INTER_CUBIC)
-
-
-def time_of(packet: Packet) -> float:
-    """Return when a packet is due, in seconds on its stream's clock."""
-    ticks, tick = (packet.pts or 0) if packet.dts is None else packet.dts, packet.time_base
-    return ticks * tick.numerator / tick.denominator

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import av
 
-from recognd.capture.decoding import Decoder, Packet, time_of
+from recognd.capture.decoding import Decoder, Packet
 from recognd.capture.feed import Doze
 from recognd.capture.key_frames import CHECK_GAP
 
@@ -52,7 +52,7 @@ class Dozer:
         frames = self._decoder.decode(packet)
         self._shown = frames[-1] if frames else self._shown
         yield from [Shot(frame) for frame in frames] or [Shot(None)]
-        rested = abs(time_of(packet) - self._woke_at) >= STAY_AWAKE
+        rested = abs(self._decoder.time_of(packet) - self._woke_at) >= STAY_AWAKE
         if self._doze.quiet and rested and self._kept and self._shown:
             self._doze.changed(self._decoder.upright(self._shown))  # what key frames must match
             self._asleep = True
@@ -78,7 +78,7 @@ class Dozer:
         return next(iter(self._decoder.decode(key) or self._decoder.decode(None)), None)
 
     def _catch_up(self) -> Iterator[Shot]:
-        kept, now = self._kept, time_of(self._kept[-1])
+        kept, now = self._kept, self._decoder.time_of(self._kept[-1])
         self._asleep, self._woke_at = False, now
         self._decoder.restart()
         shown_until = self._shown.time if self._shown else -math.inf
@@ -99,4 +99,5 @@ class Dozer:
         self._kept, self._kept_bytes = packets, sum(packet.size for packet in packets)
 
     def _kept_seconds(self) -> float:
-        return abs(time_of(self._kept[-1]) - time_of(self._kept[0]))  # a camera's clock may jump
+        first, last = map(self._decoder.time_of, (self._kept[0], self._kept[-1]))
+        return abs(last - first)  # a camera's clock may jump back

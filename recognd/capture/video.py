@@ -10,7 +10,7 @@ from typing import Any
 import av
 
 from recognd.capture.addresses import shown
-from recognd.capture.decoding import Decoder, Packet, time_of
+from recognd.capture.decoding import Decoder, Packet
 from recognd.capture.dozing import Dozer, Shot
 from recognd.capture.feed import SECONDS_TO_ANSWER, Doze, Feed, Pixels, check_access
 from recognd.protocol.errors import Unavailable
@@ -89,7 +89,7 @@ class Video(Feed):
                 if packet.pts is None:  # raw streams have no clock, and AVI only half of one
                     due = round((self._newest_packet + self.interval) / packet.time_base)
                     packet.pts = due if packet.dts is None else packet.dts
-                self._newest_packet = time_of(packet)
+                self._newest_packet = self._decoder.time_of(packet)
                 self._decoder.key_frames.arrived(packet.is_keyframe, self._newest_packet)
                 yield packet
 

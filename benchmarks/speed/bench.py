@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from recognd.capture.folders import people_in
+from recognd.recognition.stages import Stages
+from recognd.settings.file import load_settings
 from tests.support import Home
 
 SETUPS = {
@@ -54,8 +56,8 @@ class Bench:
             if setup == "papers":  # its default, in a process that has not loaded a network
                 home.base += '[plugins.yunet]\nruntime = "opencv"\n'
             home.configure()
-            if setup == "network":
-                home.run("calibrate")
+            if setup == "network" and "onnx" not in Stages(load_settings(home.config)).members:
+                home.run("calibrate")  # SFace comes with its calibration
             yield home
 
     def tree(self, name, people):

@@ -32,6 +32,7 @@ class OfflineControl(Control):
 
     def close(self) -> None:
         self.engine.gallery.close()
+        self.engine.history.close()
         for camera in self._cameras.values():
             camera.stop()
             camera.join(SECONDS_TO_ANSWER)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import click
 
 from recognd.protocol.events import CameraChange, Departure, GalleryChange, Identity, VisitFacts
+from recognd.protocol.people import PersonEntry
 
 if TYPE_CHECKING:
     from rich.progress import Progress as Bar
@@ -40,9 +41,22 @@ def describe_event(event: object) -> str | None:
             return f"{camera}: {_who(event)} left after {duration:.1f} s"
         case CameraChange(camera=camera, state=state):
             return f"{camera}: camera {state}"
+        case GalleryChange(person=person, into=str(into)):
+            return f"gallery: person {person} merged into {into}"
         case GalleryChange(person=person, action=action):
             return f"gallery: person {person} {action}"
     return None
+
+
+def describe_person(person: PersonEntry) -> str:
+    facts = [count(person.photos, "photo")]
+    if person.external_id:
+        facts.append(f"external id {person.external_id}")
+    if person.groups:
+        facts.append(f"in {', '.join(person.groups)}")
+    if person.valid_until:
+        facts.append(f"valid until {person.valid_until}" + ", so not matched" * person.expired)
+    return f"{person.name}  ({'; '.join(facts)})"
 
 
 def _who(visit: VisitFacts) -> str:

@@ -3,7 +3,7 @@
 import os
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias, cast
 
@@ -13,7 +13,8 @@ import zmq
 from recognd.client.discovery import find_runtime_dir
 from recognd.protocol import cameras, faces, people, status, visits, wire
 from recognd.protocol.errors import Code, NotRunning, RecogndError
-from recognd.protocol.requests import MAX_PICTURES, Picture, R, Request
+from recognd.protocol.history import History, HistorySince, PastVisit
+from recognd.protocol.requests import MAX_PAGE, MAX_PICTURES, Picture, R, Request
 
 Reply: TypeAlias = dict[str, Any]
 File: TypeAlias = str | os.PathLike[str] | bytes
@@ -55,7 +56,14 @@ class Control:
         return self._send(people.RemovePhoto(photo))
 
     def rename(self, old: str, new: str) -> Reply:
-        return self._send(people.Rename(old, new))
+        return self._send(people.Rename(old=old, new=new))
+
+    def edit(self, name: str, **attributes: Any) -> Reply:
+        """Set any of `external_id`, `groups` and `valid_until`."""
+        return self._send(people.Edit(self._id_of(name), **attributes))
+
+    def merge(self, name: str, into: str, *, force: bool = False) -> Reply:
+        return self._send(people.Merge(self._id_of(name), self._id_of(into), force))
 
     def forget(self, name: str) -> Reply:
         return self._send(people.Forget(name))
@@ -81,7 +89,8 @@ class Control:
     def enroll_pictures(
         self, name: str, pictures: Sequence[Reply], *, face: int | None = None, force: bool = False
     ) -> Reply:
-        return self._send(faces.Enroll(name, cast(list[Picture], pictures), face, force))
+        frames = cast(list[Picture], pictures)
+        return self._send(faces.Enroll(name=name, pictures=frames, face=face, force=force))
 
     def identify(self, file: File) -> list[Reply]:
         """Return the faces in a photo, the largest first, with boxes in the photo's pixels."""
@@ -135,6 +144,30 @@ class Control:
         """Say "that was not NAME": the same face will not match that person again."""
         return self._send(visits.RejectVisit(visit, name))
 
+    def undo_visit(self, visit: str) -> Reply:
+        """Take back the latest `enroll_visit` or `reject_visit` of a recent visit."""
+        return self._send(visits.UndoVisit(visit))
+
+    def history(self, *, name: str | None = None, **filters: Any) -> Iterator[Reply]:
+        """Yield past visits, oldest first. `filters` are fields of the `history` request."""
+        if name is not None:
+            filters["person"] = self._id_of(name)
+        filters.setdefault("limit", MAX_PAGE)
+        for page in self.history_pages(History(**filters)):
+            yield from msgspec.json.decode(msgspec.json.encode(page))
+
+    def history_since(self, cursor: str | None = None, limit: int = MAX_PAGE) -> Reply:
+        """Return the `visits` that have ended since a `cursor`, and the next one to ask with."""
+        return self._send(HistorySince(cursor, limit))
+
+    def history_pages(self, query: History) -> Iterator[list[PastVisit]]:
+        while True:
+            page = self.ask(query)
+            yield page.visits
+            if page.next is None:
+                return
+            query = msgspec.structs.replace(query, after=page.next)
+
     def call(self, op: str, timeout: float | None = None, /, **fields: object) -> Reply:
         """Send any request. With no timeout, wait for as long as the daemon stays connected."""
         return self._send({"op": op, **fields}, timeout)
@@ -142,6 +175,9 @@ class Control:
     def ask(self, request: Request[R], timeout: float | None = None) -> R:
         """Send one of the protocol's requests, and return its typed reply."""
         return msgspec.convert(self._send(request, timeout), request.reply_type())
+
+    def _id_of(self, name: str) -> str:
+        return self.ask(people.Describe(name)).person
 
     def _send(self, request: object, timeout: float | None = None) -> Reply:
         try:

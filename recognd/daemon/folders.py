@@ -6,6 +6,7 @@ import stat
 from pathlib import Path
 
 from recognd.gallery.lock import LOCK_NAME
+from recognd.history import keeper
 from recognd.protocol import wire
 from recognd.protocol.errors import RecogndError
 from recognd.settings import BadSetting, Settings
@@ -33,6 +34,8 @@ def state_paths(settings: Settings) -> list[Path]:
     """Not the whole of state_dir, where the user may keep other things too."""
     patterns = (
         f"{settings.gallery_file.name}*",
+        f"{keeper.FILE_NAME}*",
+        keeper.PICTURES_FOLDER,
         LOCK_NAME,
         "daemon.lock",
         "web.key",

@@ -26,6 +26,7 @@ from recognd.engine.live import Live
 from recognd.engine.recogniser import Recogniser, Undecided
 from recognd.engine.routes import Needs
 from recognd.gallery.templates import require_networks
+from recognd.history.keeper import Keeper
 from recognd.protocol import wire
 from recognd.protocol.errors import RecogndError
 from recognd.protocol.status import Reload
@@ -67,13 +68,17 @@ def _run_alone(
     config: Path | None, settings: Settings, endpoint: Endpoint | None, claims: Claims
 ) -> None:
     mailbox, worker = Mailbox(), Worker()
-    live = Live(settings.device, config, mailbox, lambda event: publisher.publish(event))
+    history = Keeper(settings.state_dir, settings.history)
+    live = Live(settings.device, config, mailbox, lambda event: publisher.publish(event), history)
     engine = Engine(
         settings, _rebuilding, live, pause=partial(worker.run_next, Needs.GALLERY, Needs.STILLS)
     )
+    live.on_new_day = partial(worker.submit, Needs.GALLERY, engine.apply_last_days)
+    history.start()
     stand_in = _start_loading(engine, worker)
     with ExitStack() as stack:
         publisher = stack.enter_context(closing(Publisher(settings, endpoint)))
+        stack.callback(history.close)  # after the last departures
         stack.callback(live.stop)
         live.adopt(stand_in)
         del stand_in  # or a reload could never free these models

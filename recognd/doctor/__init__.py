@@ -10,6 +10,7 @@ from recognd.daemon.folders import check_folders
 from recognd.daemon.preflight import check_ports, enrolled, usable_stages
 from recognd.doctor import access, cameras, recognition
 from recognd.doctor.findings import Finding, Level, ok, problem
+from recognd.gallery.templates import read_lookalikes
 from recognd.protocol.errors import NotRunning, RecogndError
 from recognd.protocol.status import Report, Status
 from recognd.settings import Settings, locations
@@ -17,6 +18,7 @@ from recognd.settings.file import load_settings
 
 __all__ = ["Finding", "Level", "examine"]
 
+SECONDS_FOR_LOOKALIKES = 10.0
 MEND = "Mend this, then run `recognd doctor` again."
 
 
@@ -47,6 +49,8 @@ def _examine(config: Path | None, settings: Settings, status: Report | None) -> 
             *recognition.models(status.detector, status.extractors, status.unused),
             *recognition.faults(status.plugins),
             *cameras.examine_running(settings, status.cameras),
+            *recognition.lookalikes(status.lookalikes),
+            *recognition.history(status.history),
             *recognition.verdicts(status),
         ]
     finder = None
@@ -54,6 +58,8 @@ def _examine(config: Path | None, settings: Settings, status: Report | None) -> 
         stages = usable_stages(settings)
         finder = stages.finder
         findings += recognition.models(stages.detector.name, list(stages.members), stages.unused)
+        if not any(each.topic == "gallery" and each.level is Level.PROBLEM for each in findings):
+            findings += recognition.lookalikes(read_lookalikes(stages, SECONDS_FOR_LOOKALIKES))
     return [*findings, *cameras.examine_stopped(settings, finder)]
 
 

@@ -1,9 +1,11 @@
 """Whether a good face could get a name: models, calibration, the gallery and the verdicts."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from recognd.doctor.findings import Finding, hint, ok, problem
+from recognd.protocol.history import HistoryStatus
+from recognd.protocol.people import Who, merge_advice
 from recognd.protocol.person import Person
 from recognd.protocol.status import PluginHealth, Report
 
@@ -39,6 +41,16 @@ def gallery(people: Sequence[tuple[Person, int]]) -> Iterator[Finding]:
     if sparse := [person for person, photos in people if photos < AMPLE_PHOTOS]:
         fact = f"fewer than {AMPLE_PHOTOS} photos of {_listed(sparse)}"
         yield hint("gallery", fact, f"Add some from the camera itself, with {ENROL_LIVE}.")
+
+
+def lookalikes(pairs: Iterable[Sequence[Who | Person]]) -> Iterator[Finding]:
+    for one, other in pairs:
+        yield problem("gallery", *merge_advice(one.name, other.name))
+
+
+def history(status: HistoryStatus) -> Iterator[Finding]:
+    if status.problem:
+        yield problem("history", status.problem, "Recognition goes on meanwhile.")
 
 
 def verdicts(status: Report) -> Iterator[Finding]:

@@ -16,6 +16,7 @@ from recognd.protocol.errors import Code, RecogndError, Unavailable
 from recognd.recognition.matcher import Matcher
 from recognd.recognition.pipeline import Pipeline
 from recognd.recognition.stages import Stages
+from recognd.recognition.strangers import Strangers
 from recognd.recognition.visit import Visit
 from recognd.settings.file import password_of, suggestion
 from recognd.vision.scene import Scene
@@ -60,10 +61,13 @@ def pipeline_of(
     options: settings.Camera,
     stages: Stages,
     matcher: Matcher,
+    strangers: Strangers | None = None,
     on_departure: Callable[[Visit], None] = lambda visit: None,
 ) -> Pipeline:
     zone = zone_of(options)
-    return Pipeline(name, stages, matcher, options.smallest_face, None, on_departure, zone)
+    return Pipeline(
+        name, stages, matcher, options.smallest_face, None, on_departure, zone, strangers
+    )
 
 
 def _refuse(reason: str, doze: Doze | None) -> Feed:

@@ -2,19 +2,28 @@
 
 import logging
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 
 from recognd.engine.live import Live
 from recognd.engine.recogniser import Recogniser
+from recognd.engine.recording import stored_strangers
 from recognd.gallery.store import open_gallery
 from recognd.gallery.templates import Progress, TemplateCache
-from recognd.protocol.errors import NotRunning
+from recognd.history.keeper import Keeper
+from recognd.protocol.attributes import Attributes
+from recognd.protocol.errors import NotRunning, RecogndError, Unavailable
 from recognd.protocol.events import Action
+from recognd.protocol.names import clean_name
 from recognd.protocol.person import Person
+from recognd.recognition.evidence import joined
 from recognd.recognition.stages import Stages, Vectors
 from recognd.settings import Settings
 
 log = logging.getLogger(__name__)
+
+SECONDS_FOR_LOOKALIKES = 0.05
+"""At the start, and then each time that the engine is idle."""
 
 
 class Engine:
@@ -36,6 +45,14 @@ class Engine:
         self._caches: list[TemplateCache] = []
         """The one in use, and its successor while that is being filled."""
         self._revision = self.gallery.revision()
+        self.history = live.history if live else Keeper(settings.state_dir, settings.history)
+        with suppress(RecogndError):  # a crash or a full disk came between the two files
+            self._remove_from_history()
+
+    @property
+    def lookalikes(self) -> list[tuple[Person, Person]]:
+        """Any thread may ask."""
+        return next((cache.lookalikes.pairs for cache in self._caches[:1]), [])
 
     @property
     def live(self) -> Live:
@@ -62,29 +79,92 @@ class Engine:
             self._caches.pop()
             self.rebuilding = None
         self.settings, self._caches, self._revision = stages.settings, [cache], revision
-        self._recogniser = Recogniser(stages, cache.matcher)
+        is_first, self._recogniser = not self._recogniser, Recogniser(stages, cache.matcher)
         if self._live:
             self._live.post(partial(self._live.adopt, self._recogniser))
+            cache.lookalikes.check(SECONDS_FOR_LOOKALIKES)
+            if is_first and stages.settings.history.pictures:
+                with suppress(Unavailable):
+                    strangers = stored_strangers(self.history, stages.members)
+                    self._live.post(partial(self._live.strangers.add, strangers))
         return self._recogniser
 
     def faces_of(self, person: Person | None) -> list[Vectors]:
         """Return the vectors of each of a person's own photos. The models must be loaded."""
         return self._caches[0].faces_of(person) if person else []
 
+    def face(self, photo_id: int) -> Vectors:
+        return self._caches[0].face(photo_id)
+
+    def name_to_enroll(self, name: str | None, person_id: str | None) -> str:
+        """An id never makes a new person, so one who has just been forgotten stays so."""
+        if name is None or person_id is not None:
+            return self.gallery.require(person_id=person_id).name
+        return clean_name(name)
+
     def catch_up(self) -> bool:
         """Do a little of what no request asks for. Return whether there may be more."""
         if self.gallery.revision() != self._revision:
             log.warning("another program has changed %s; loading it again", self.gallery.path)
             self.load(self.recogniser.stages)
+        self.apply_last_days()
+        with suppress(RecogndError):
+            self._remove_from_history()
+        for cache in self._caches:
+            cache.lookalikes.check(SECONDS_FOR_LOOKALIKES)
         return any(cache.retry_one() for cache in self._caches)
 
-    def changed(self, action: Action, person: Person, others: Iterable[Person] = ()) -> None:
-        """Make a change to the gallery take hold. `others` have lost photos by it."""
-        for cache in self._caches:
-            if action == "forgotten":
-                cache.remove(person)
-            else:
-                cache.load([person])
-            cache.load(others)
+    def apply_last_days(self) -> None:
+        for person in {each for cache in self._caches for each in cache.expired_or_renewed()}:
+            self.changed("edited", person)
+
+    def changed(self, action: Action, person: Person) -> None:
+        """Make a change to someone who is still in the gallery take hold."""
+        self._spread(action, person, reloaded=[person])
+        if action in ("enrolled", "edited"):
+            self._claim_strangers(person)
+
+    def merge(self, source: Person, target: Person, attributes: Attributes) -> Person:
+        target = self.gallery.merge(source, target, attributes)
+        self._spread("merged", source, reloaded=[target], into=target)
+        with suppress(RecogndError):  # `catch_up` tries again
+            self._remove_from_history()
+        return target
+
+    def forget(self, person: Person) -> None:
+        self._claim_strangers(person)
         if self._live:
-            self._live.post(partial(self._live.gallery_changed, action, person))
+            self._live.ask(partial(self._live.disown, person))
+        self._spread("forgotten", person, reloaded=self.gallery.remove_person(person))
+        try:
+            self._remove_from_history()
+        except RecogndError as error:
+            problem = "forgotten, but their visits stay in the history until it can be written"
+            raise RecogndError(f"{problem}: {error}") from None
+
+    def _spread(
+        self, action: Action, person: Person, reloaded: Iterable[Person], into: Person | None = None
+    ) -> None:
+        for cache in self._caches:
+            if action in ("forgotten", "merged"):
+                cache.remove(person)
+            cache.load(reloaded)
+        if self._live:
+            self._live.post(partial(self._live.gallery_changed, action, person, into))
+
+    def _claim_strangers(self, person: Person) -> None:
+        """Stop keeping a person as a stranger, and have those visits erased when they are."""
+        if not (self._live and self._recogniser and len(self._live.strangers)):
+            return
+        faces = joined(self.faces_of(person))
+        for visitor in self._live.ask(partial(self._live.claim_strangers, person, faces)):
+            with suppress(Unavailable), self.history.file() as file:
+                file.claim(visitor, person.id, name=False)
+
+    def _remove_from_history(self) -> None:
+        if removals := self.gallery.removals():
+            if self._live and self._recogniser:
+                self._live.ask(lambda: None)  # by then, every visit under the old id is recorded
+            for person_id, merged_into in removals:
+                self.history.remove(person_id, merged_into)
+            self.gallery.clear_removals()

@@ -9,6 +9,7 @@ from recognd.gallery.enrolment import Candidate, pooled
 from recognd.gallery.store import Photo
 from recognd.gallery.strays import strays_among
 from recognd.gallery.templates import stored_form
+from recognd.protocol.attributes import Attributes
 from recognd.protocol.errors import Code, PluginFault, RecogndError
 from recognd.protocol.events import Action
 from recognd.protocol.faces import Added
@@ -81,12 +82,13 @@ def store(
     name: str,
     candidates: Sequence[Candidate],
     new_id: str | None = None,
+    attributes: Attributes | None = None,
 ) -> Added:
     stages = engine.recogniser.stages
     photos = [(each.photo, stored_form(each.vectors, stages)) for each in candidates]
-    person, added = engine.gallery.add(name, photos, new_id)
-    if added:
-        engine.changed(action, person)
+    person, added = engine.gallery.add(name, photos, new_id, attributes)
+    if added or attributes:
+        engine.changed(action if added else "edited", person)
     return Added(person.name, person.id, added)
 
 

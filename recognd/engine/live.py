@@ -4,17 +4,23 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
+from datetime import date
 from pathlib import Path
 
 from recognd.capture.camera import Camera
 from recognd.engine.cameras import doze_of, pipeline_of, require_camera, source_opener
 from recognd.engine.envelope import Envelope, unix_time
 from recognd.engine.recogniser import Recogniser, Undecided
+from recognd.engine.recording import record
 from recognd.engine.station import LiveStation, PushStation, Station
 from recognd.engine.visitors import Visitors
+from recognd.history.keeper import Keeper
 from recognd.protocol.events import Action, CameraChange, Event, GalleryChange, Heartbeat, Presence
 from recognd.protocol.person import Person
+from recognd.recognition.stages import Vectors
+from recognd.recognition.strangers import Strangers
 from recognd.recognition.visit import Visit
+from recognd.system.clock import DAY
 from recognd.system.mailbox import Mailbox
 
 log = logging.getLogger(__name__)
@@ -25,13 +31,21 @@ class Live:
     """Set by the first `adopt`, which also starts the cameras."""
 
     def __init__(
-        self, device: str, config: Path | None, mailbox: Mailbox, send: Callable[[Event], None]
+        self,
+        device: str,
+        config: Path | None,
+        mailbox: Mailbox,
+        send: Callable[[Event], None],
+        history: Keeper,
     ) -> None:
         self.envelope, self.config = Envelope(device), config
         self.post, self.ask = mailbox.post, mailbox.ask
         """The only ways in from another thread."""
         self.stations: dict[str, Station] = {}
-        self.visitors = Visitors()
+        self.visitors = Visitors(lambda: self.present)
+        self.history, self.strangers = history, Strangers()
+        self.on_new_day: Callable[[], object] = lambda: None
+        self._today = date.today()
         self.verdicts: Counter[str] = Counter()
         """Of the visits that have ended."""
         self.started = time.monotonic()
@@ -45,9 +59,6 @@ class Live:
     def station(self, name: str) -> Station:
         require_camera(name, self.stations)
         return self.stations[name]
-
-    def visit(self, visit_id: str) -> Visit:
-        return self.visitors.find(visit_id, self.present)
 
     def step(self) -> None:
         for station in self.stations.values():
@@ -64,10 +75,14 @@ class Live:
             else:
                 self.publish(self.stations.pop(name).stop())
         self.recogniser = recogniser
+        self.history.adopt(stages.settings.history)
+        self.strangers.adopt(stages.members, stages.settings.history.days * DAY)
         for name, options in cameras.items():
             opener = source_opener(stages.settings, stages.plugins, name)
             if name not in self.stations:
-                pipeline = pipeline_of(name, options, stages, matcher, self._departed)
+                pipeline = pipeline_of(
+                    name, options, stages, matcher, self.strangers, self._departed
+                )
                 if options.is_push:
                     self.stations[name] = PushStation(options, pipeline)
                     continue
@@ -78,15 +93,32 @@ class Live:
         if not isinstance(matcher, Undecided):
             self._log_setup()
 
-    def gallery_changed(self, action: Action, person: Person) -> None:
+    def gallery_changed(self, action: Action, person: Person, into: Person | None = None) -> None:
         now = time.monotonic()
         for station in self.stations.values():
             self.publish(station.pipeline.reconsider(now))
         if action == "forgotten":
             self.visitors.forget(person)
-        elif action == "renamed":
-            self.visitors.rename(person)
-        self.publish([GalleryChange(time=now, action=action, person=person.id)])
+        else:
+            self.visitors.replace(person.id, into or person)
+        if into:
+            self.visitors.replace(into.id, into)
+        change = GalleryChange(time=now, action=action, person=person.id, into=into and into.id)
+        self.publish([change])
+
+    def disown(self, person: Person) -> None:
+        """Keep someone who is about to be forgotten from being learned again, as a stranger."""
+        for visit in self.present:
+            visit.is_forgotten |= visit.is_named(person.id)
+
+    def claim_strangers(self, person: Person, faces: Vectors) -> list[str]:
+        visitors = self.strangers.take(faces)
+        self.visitors.claim(visitors, person)
+        return visitors
+
+    def name_stranger(self, visitor: str, person: Person) -> None:
+        self.strangers.drop([visitor])
+        self.visitors.name_all(visitor, person)
 
     def who_is_present(self) -> list[Presence]:
         return [Presence(**vars(v.sighting()), since=unix_time(v.started)) for v in self.present]
@@ -94,6 +126,10 @@ class Live:
     def heartbeat(self) -> None:
         now = time.monotonic()
         self.visitors.expire(now)
+        self.strangers.expire(now)
+        if self._today != date.today():
+            self._today = date.today()
+            self.on_new_day()
         cameras = {name: station.state for name, station in self.stations.items()}
         self.publish([Heartbeat(time=now, present=self.who_is_present(), cameras=cameras)])
 
@@ -110,7 +146,10 @@ class Live:
 
     def _departed(self, visit: Visit) -> None:
         self.verdicts[str(visit.match.verdict)] += 1
+        if visit.is_forgotten and not visit.match.person:
+            visit.portraits = []
         self.visitors.remember(visit)
+        record(self.history, visit, self.recogniser.stages.members)
 
     def publish(self, events: Iterable[Event]) -> None:
         for event in events:

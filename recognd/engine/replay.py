@@ -13,7 +13,9 @@ from recognd.protocol.errors import RecogndError
 from recognd.protocol.events import CameraState, Event
 from recognd.recognition.pipeline import Pipeline
 from recognd.recognition.stages import Stages
+from recognd.recognition.strangers import Strangers
 from recognd.settings import Camera, Settings
+from recognd.system.clock import DAY
 
 
 def replay_file(
@@ -27,7 +29,9 @@ def replay_file(
     with closing(VideoFile(path, options.decoder_threads, options.rotate, doze)) as video:
         stages, envelope = Stages(settings), Envelope(settings.device)
         matcher = read_matcher(stages, progress("rebuilding templates"))
-        pipeline = pipeline_of(camera or "replay", options, stages, matcher)
+        strangers = Strangers()
+        strangers.adopt(stages.members, settings.history.days * DAY)
+        pipeline = pipeline_of(camera or "replay", options, stages, matcher, strangers)
         played, length = progress("seconds replayed"), round(video.seconds)
         for event in replay(video, pipeline, lambda: played(int(video.time), length), doze):
             played(length, length)  # clears the bar, for the event to be printed

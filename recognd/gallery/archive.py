@@ -6,7 +6,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from recognd.gallery.store import Damaged, Gallery
+from recognd.gallery.file import Damaged
+from recognd.gallery.store import Gallery
 from recognd.protocol.errors import RecogndError
 from recognd.protocol.faces import MAX_RESTORED_PHOTOS
 from recognd.protocol.person import Person
@@ -52,4 +53,5 @@ def restore_requests(
             except Damaged as damage:
                 on_damage(damage)
         if photos:
-            yield {"person": person.id, "name": person.name, "photos": photos}
+            who = {"person": person.id, "name": person.name}
+            yield who | {"photos": photos, "attributes": archive.attributes(person)}

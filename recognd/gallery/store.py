@@ -3,21 +3,22 @@
 import difflib
 import json
 import logging
-import os
 import sqlite3
 import time
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from recognd.gallery.schema import connect, initialise
+from recognd.gallery.file import PHOTO_IS_SOUND, Damaged, GalleryFile
+from recognd.protocol.attributes import Attributes
 from recognd.protocol.errors import Code, RecogndError
 from recognd.protocol.names import clean_name, name_key
 from recognd.protocol.person import Person
-from recognd.system.files import private_dir, replacing
+from recognd.system import clock
+from recognd.system.sqlite import rewrite
 
 log = logging.getLogger(__name__)
 
@@ -38,40 +39,24 @@ class Template(NamedTuple):
 Templates = Mapping[str, Template]
 """One photo's templates, by extractor."""
 
-_PHOTO_IS_SOUND = "checksum = crc32(geometry, jpeg)"
+_PERSON = "people.id, name, external_id, groups"
+_THEIRS = "person = (SELECT number FROM people WHERE people.id = ?1)"
+_WITH_DIGEST = "photos JOIN crops USING (id) WHERE bucket = substr(?1, 1, 5) AND digest = ?1"
 
 
-class Damaged(RecogndError):
-    def __init__(self, path: Path, detail: str) -> None:
-        super().__init__(f"{path} is damaged ({detail}) and has been left as it is")
-
-
-class Gallery:
-    """One thread at a time may use a gallery. Each change is on disk when its method returns."""
-
-    def __init__(self, path: Path, *, writable: bool = True) -> None:
-        """Only the holder of the gallery's lock opens it `writable`, which creates it if absent."""
-        self.path, self.writable = path, writable
-        with self._explained():
-            if writable and not os.path.lexists(path):
-                _create(path)
-            if path.stat().st_size == 0:  # which SQLite would take for a new database
-                raise Damaged(path, "the file is empty")
-            self._database = connect(path, writable)
-
-    def close(self) -> None:
-        self._database.close()
-
+class Gallery(GalleryFile):
     def everyone(self) -> list[Person]:
-        return [Person(*row) for row in self._query("SELECT id, name FROM people")]
+        return self._people("true")
 
-    def people(self) -> list[tuple[Person, int]]:
-        """Return everyone, by name, with their number of photos."""
+    def people(self, after: str = "", limit: int | None = None) -> list[tuple[Person, int]]:
+        """Return people by name, from the one after a name, with their number of photos."""
         rows = self._query(
-            "SELECT id, name, (SELECT count(*) FROM photos WHERE person = people.id"
-            " AND NOT impostor) FROM people ORDER BY name_key"
+            f"SELECT {_PERSON}, (SELECT count(*) FROM photos WHERE person = number"
+            " AND NOT impostor) FROM people WHERE name_key > ? ORDER BY name_key LIMIT ?",
+            after and name_key(after),
+            limit or -1,
         )
-        return [(Person(id_, name), photos) for id_, name, photos in rows]
+        return [(_person_of(*person), photos) for *person, photos in rows]
 
     def find(self, name: str) -> Person | None:
         return self._person("name_key = ?", name_key(name))
@@ -79,8 +64,14 @@ class Gallery:
     def with_id(self, person_id: str) -> Person | None:
         return self._person("id = ?", person_id)
 
-    def require(self, name: str) -> Person:
-        """Return the person with a name, or else with that id."""
+    def require(self, name: str | None = None, person_id: str | None = None) -> Person:
+        """Return the person with an id; failing one, with a name, or else with that as their id."""
+        if person_id is not None:
+            if person := self.with_id(person_id):
+                return person
+            raise RecogndError("that person is not enrolled, or no longer", Code.NOT_FOUND)
+        if name is None:
+            raise RecogndError("bad request: give a name or a person's id", Code.BAD_REQUEST)
         if person := self.find(name) or self.with_id(name.strip()):
             return person
         names = dict(self._query("SELECT name_key, name FROM people"))
@@ -90,67 +81,108 @@ class Gallery:
 
     def owner_of(self, digest: str) -> Person | None:
         return self._person(
-            "id IN (SELECT person FROM photos WHERE digest = ? AND NOT impostor)", digest
+            f"number IN (SELECT person FROM {_WITH_DIGEST} AND NOT impostor)", digest
         )
+
+    def attributes(self, person: Person) -> Attributes:
+        [(last_day,)] = self._query("SELECT valid_until FROM people WHERE id = ?", person.id)
+        return Attributes(
+            person.external_id, person.groups, last_day and date.fromisoformat(last_day)
+        )
+
+    def last_days(self) -> dict[str, date]:
+        """Return them by id, for those who have one."""
+        rows = self._query("SELECT id, valid_until FROM people WHERE valid_until NOTNULL")
+        return {person_id: date.fromisoformat(day) for person_id, day in rows}
+
+    def expired(self, now: float) -> set[str]:
+        """Return the ids of those who must not be matched.
+
+        Expiry is noted in the file, so that a clock which goes back revives nobody. While the
+        clock is not set, any last day may have passed.
+        """
+        today = date.fromtimestamp(now).isoformat()
+        rows = self._query(
+            "SELECT id, expired FROM people"
+            " WHERE valid_until NOTNULL AND (expired OR valid_until < ? OR NOT ?)",
+            today,
+            clock.is_set(now),
+        )
+        if self.writable and clock.is_set(now) and not all(noted for _, noted in rows):
+            try:
+                with self._change() as database:
+                    database.execute("UPDATE people SET expired = 1 WHERE valid_until < ?", [today])
+            except RecogndError as error:
+                log.debug("an expiry will have to be noted later: %s", error)
+        return {person_id for person_id, _ in rows}
 
     def photos(self, person: Person) -> list[tuple[int, bool, float]]:
         """Return each photo's id, whether it shows an impostor, and when it was added."""
         rows = self._query(
-            "SELECT id, impostor, added FROM photos WHERE person = ? ORDER BY id", person.id
+            f"SELECT id, impostor, added FROM photos WHERE {_THEIRS} ORDER BY id", person.id
         )
         return [(photo, bool(impostor), added) for photo, impostor, added in rows]
 
     def digests(self, person: Person) -> dict[str, bool]:
         """Map the digests of a person's photos to whether they show an impostor."""
-        return dict(self._query("SELECT digest, impostor FROM photos WHERE person = ?", person.id))
+        return {digest: impostor for digest, (_, impostor) in self._by_digest(person).items()}
+
+    def photos_with(self, person: Person, digests: Iterable[str]) -> list[int]:
+        stored = self._by_digest(person)
+        return [stored[digest][0] for digest in stored.keys() & digests]
 
     def photo(self, photo_id: int) -> tuple[Person, Photo]:
-        for person_id, name, digest, jpeg, geometry, impostor, sound in self._query(
-            f"SELECT person, name, digest, jpeg, geometry, impostor, {_PHOTO_IS_SOUND}"
-            " FROM photos JOIN people ON people.id = person WHERE photos.id = ?",
+        for *person, digest, jpeg, geometry, impostor, sound in self._query(
+            f"SELECT {_PERSON}, digest, jpeg, geometry, impostor, {PHOTO_IS_SOUND} FROM photos"
+            " JOIN crops USING (id) JOIN people ON number = person WHERE photos.id = ?",
             photo_id,
         ):
             if not sound:
                 raise Damaged(self.path, f"photo {photo_id} fails its checksum")
-            photo = Photo(digest, jpeg, json.loads(geometry), bool(impostor))
-            return Person(person_id, name), photo
+            return _person_of(*person), Photo(digest, jpeg, json.loads(geometry), bool(impostor))
         raise RecogndError(f"there is no photo {photo_id}", Code.NOT_FOUND)
 
     def add(
-        self, name: str, photos: Sequence[tuple[Photo, Templates]], new_id: str | None = None
+        self,
+        name: str,
+        photos: Sequence[tuple[Photo, Templates]],
+        new_id: str | None = None,
+        attributes: Attributes | None = None,
     ) -> tuple[Person, int]:
         """Store photos, and their person if need be. Return how many were not there already.
 
         A photo that is there as an impostor can become the person's own, and the other way round.
         """
         person = self.find(name) or Person(new_id or uuid.uuid4().hex, clean_name(name))
-        added = 0
+        added, now = 0, time.time()
         with self._change() as database:
             database.execute(
-                "INSERT INTO people VALUES (?, ?, ?) ON CONFLICT (name_key) DO NOTHING",
-                (*person, name_key(name)),
+                "INSERT INTO people (id, name, name_key) VALUES (?, ?, ?)"
+                " ON CONFLICT (name_key) DO NOTHING",
+                (person.id, person.name, name_key(name)),
             )
+            if attributes:
+                person = _set_attributes(database, person, attributes)
             for photo, templates in photos:
-                facts = (photo.digest, photo.impostor, time.time(), json.dumps(photo.geometry))
-                added += database.execute(
-                    "INSERT INTO photos VALUES (NULL, ?1, ?2, ?3, ?4, crc32(?5, ?6), ?5, ?6)"
-                    " ON CONFLICT (person, digest) DO UPDATE SET impostor = ?3"
-                    " WHERE impostor != ?3",
-                    (person.id, *facts, photo.jpeg),
-                ).rowcount
-                for (photo_id,) in self._query(
-                    "SELECT id FROM photos WHERE person = ? AND digest = ? AND jpeg = ?",
-                    person.id,
+                if same := self._query(
+                    f"SELECT id FROM {_WITH_DIGEST} AND {_THEIRS.replace('?1', '?2')}",
                     photo.digest,
-                    photo.jpeg,
+                    person.id,
                 ):
-                    _insert_templates(database, photo_id, templates)
+                    added += database.execute(
+                        "UPDATE photos SET impostor = ?2, added = ?3"
+                        " WHERE id = ?1 AND impostor != ?2",
+                        (*same[0], photo.impostor, now),
+                    ).rowcount
+                else:
+                    _put_templates(database, _insert_photo(database, person, photo, now), templates)
+                    added += 1
         return person, added
 
     def rename(self, person: Person, name: str) -> Person:
         if (other := self.find(name)) and other.id != person.id:
             raise RecogndError(f"there is already someone called {other.name!r}", Code.NAME_TAKEN)
-        renamed = Person(person.id, clean_name(name))
+        renamed = person._replace(name=clean_name(name))
         with self._change() as database:
             database.execute(
                 "UPDATE people SET name = ?, name_key = ? WHERE id = ?",
@@ -158,47 +190,57 @@ class Gallery:
             )
         return renamed
 
+    def edit(self, person: Person, attributes: Attributes, *, renew: bool = False) -> Person:
+        """With `renew`, whether they have expired is decided afresh."""
+        if attributes.external_id != person.external_id and (
+            other := self._person("external_id = ?", attributes.external_id)
+        ):
+            problem = f"{other.name} already has the external id {other.external_id!r}"
+            raise RecogndError(problem, Code.EXTERNAL_ID_TAKEN, other=other.name)
+        with self._change() as database:
+            database.execute("UPDATE people SET expired = 0 WHERE id = ? AND ?", (person.id, renew))
+            return _set_attributes(database, person, attributes)
+
+    def merge(self, source: Person, target: Person, attributes: Attributes) -> Person:
+        """Give `target` the other's photos. One that either has as their own is no impostor's."""
+        moving, staying = self._by_digest(source), self._by_digest(target)
+        with self._change() as database:
+            for digest in moving.keys() & staying.keys():
+                spare, _ = staying[digest] if staying[digest][1] else moving[digest]
+                database.execute("DELETE FROM photos WHERE id = ?", (spare,))
+            database.execute(
+                "UPDATE photos SET person = (SELECT number FROM people WHERE id = ?2)"
+                f" WHERE {_THEIRS}",
+                (source.id, target.id),
+            )
+            _remove(database, source, merged_into=target.id)
+            return _set_attributes(database, target, attributes)
+
     def remove_person(self, person: Person) -> list[Person]:
         """Return the others who had this person's photos as an impostor's, and have lost them."""
-        copies = (
-            "impostor AND person != ?1"
-            " AND digest IN (SELECT digest FROM photos WHERE person = ?1 AND NOT impostor)"
-        )
-        with self._erasure() as database:
-            others = self._query(
-                "SELECT id, name FROM people"
-                f" WHERE id IN (SELECT person FROM photos WHERE {copies})",
-                person.id,
-            )
-            database.execute(f"DELETE FROM photos WHERE {copies}", (person.id,))
-            database.execute("DELETE FROM people WHERE id = ?", (person.id,))
-        return [Person(*row) for row in others]
+        copies = f"SELECT id FROM {_WITH_DIGEST} AND impostor"
+        others: set[Person] = set()
+        with self._change() as database:
+            for digest, impostor in self.digests(person).items():
+                if not impostor:
+                    owners = f"number IN (SELECT person FROM photos WHERE id IN ({copies}))"
+                    others.update(self._people(owners, digest))
+                    database.execute(f"DELETE FROM photos WHERE id IN ({copies})", (digest,))
+            database.execute(f"DELETE FROM photos WHERE {_THEIRS}", (person.id,))
+            _remove(database, person)
+        return list(others)
 
-    def remove_photo(self, photo_id: int) -> None:
-        with self._erasure() as database:
-            database.execute("DELETE FROM photos WHERE id = ?", (photo_id,))
+    def remove_photos(self, photo_ids: Iterable[int]) -> None:
+        with self._change() as database:
+            database.executemany("DELETE FROM photos WHERE id = ?", zip(photo_ids))
 
-    def scrub(self) -> None:
-        """Rewrite the file if anything has been removed since it was last rewritten.
+    def removals(self) -> list[tuple[str, str | None]]:
+        """Return who has gone since `clear_removals`, in order, with whom they were merged into."""
+        return self._query("SELECT person, merged_into FROM removals ORDER BY rowid")
 
-        Deleting zeroes a row, but not the copies that earlier page splits have left.
-        """
-        if not self._query("SELECT 1 FROM erasures"):
-            return
-        try:
-            self._query("VACUUM")
-            with self._change() as database:
-                database.execute("DELETE FROM erasures")
-        except RecogndError as error:
-            problem = "removed, but traces may stay in the file until it can be rewritten"
-            raise RecogndError(f"{problem}: {error}") from None
-
-    def revision(self) -> int:
-        """Return a number that changes when another program writes to the file."""
-        return int(self._query("PRAGMA data_version")[0][0])
-
-    def has_templates(self, extractor: str) -> bool:
-        return bool(self._query("SELECT 1 FROM templates WHERE extractor = ? LIMIT 1", extractor))
+    def clear_removals(self) -> None:
+        with self._change() as database:
+            database.execute("DELETE FROM removals")
 
     def photos_lacking(self, extractor: str, fingerprint: str) -> list[int]:
         rows = self._query(
@@ -209,100 +251,93 @@ class Gallery:
         )
         return [photo for (photo,) in rows]
 
+    def has_templates(self, extractor: str) -> bool:
+        return bool(self._query("SELECT 1 FROM templates WHERE extractor = ? LIMIT 1", extractor))
+
     def add_templates(self, templates: Mapping[int, Templates]) -> None:
         """Store templates by photo, each in the place of its extractor's earlier one."""
         with self._change() as database:
             for photo_id, vectors in templates.items():
-                _insert_templates(database, photo_id, vectors)
+                if self._query("SELECT 1 FROM photos WHERE id = ?", photo_id):
+                    _put_templates(database, photo_id, vectors)
 
     def templates(self, photo_id: int) -> Templates:
         """A damaged template is left out, as if it had never been made."""
         rows = self._query(
-            "SELECT extractor, fingerprint, vector FROM templates"
-            " WHERE photo = ? AND checksum = crc32(vector)",
+            "SELECT extractor, fingerprint, floats FROM templates JOIN vectors ON id = vector"
+            " WHERE photo = ? AND checksum = crc32(floats)",
             photo_id,
         )
         return {extractor: Template(fingerprint, vector) for extractor, fingerprint, vector in rows}
 
-    def copy_to(self, path: Path, known_as: Path) -> None:
-        """Write the people and photos, as they are at one moment, into an empty file."""
-        with self._explained(known_as):
-            initialise(path)
-            self._database.execute("ATTACH ? AS copy", (os.fsencode(path.absolute()),))
-            self._database.execute("PRAGMA copy.journal_mode = OFF")
-            with self._database:
-                for table in ("people", "photos"):
-                    self._database.execute(f"INSERT INTO copy.{table} SELECT * FROM main.{table}")
-            self._database.execute("DETACH copy")
+    def _by_digest(self, person: Person) -> dict[str, tuple[int, bool]]:
+        rows = self._query(
+            f"SELECT digest, id, impostor FROM photos JOIN crops USING (id) WHERE {_THEIRS}",
+            person.id,
+        )
+        return {digest: (photo, bool(impostor)) for digest, photo, impostor in rows}
 
-    def check(self) -> None:
-        """Read the whole file, and raise if any of it is damaged."""
-        [(verdict,), *_] = self._query("PRAGMA integrity_check(1)")
-        if verdict != "ok":
-            raise Damaged(self.path, verdict.splitlines()[-1])
-        if self._query("PRAGMA foreign_key_check(photos)"):
-            raise Damaged(self.path, "a photo belongs to nobody")
-        if unsound := self._query(f"SELECT id FROM photos WHERE NOT {_PHOTO_IS_SOUND} LIMIT 1"):
-            raise Damaged(self.path, f"photo {unsound[0][0]} fails its checksum")
+    def _people(self, condition: str, *values: object) -> list[Person]:
+        rows = self._query(f"SELECT {_PERSON} FROM people WHERE {condition}", *values)
+        return [_person_of(*row) for row in rows]
 
-    def _person(self, condition: str, value: str) -> Person | None:
-        rows = self._query(f"SELECT id, name FROM people WHERE {condition}", value)
-        return Person(*rows[0]) if rows else None
-
-    def _query(self, statement: str, *values: object) -> list[Any]:
-        with self._explained():
-            return self._database.execute(statement, values).fetchall()
-
-    @contextmanager
-    def _change(self) -> Iterator[sqlite3.Connection]:
-        with self._explained(), self._database:
-            yield self._database
-
-    @contextmanager
-    def _erasure(self) -> Iterator[sqlite3.Connection]:
-        with self._change() as database:
-            database.execute("INSERT INTO erasures VALUES (?)", (time.time(),))
-            yield database
-
-    @contextmanager
-    def _explained(self, path: Path | None = None) -> Iterator[None]:
-        try:
-            yield
-        except (sqlite3.Error, UnicodeDecodeError) as error:
-            reason = " ".join(str(error).split())
-            # Plain DatabaseError is "corrupt" or "not a database". The other quotes damaged SQL.
-            if type(error) in (sqlite3.DatabaseError, UnicodeDecodeError):
-                raise Damaged(self.path, reason) from None
-            raise RecogndError(f"{path or self.path}: {reason}") from None
+    def _person(self, condition: str, value: object) -> Person | None:
+        return next(iter(self._people(condition, value)), None)
 
 
 def open_gallery(path: Path) -> Gallery:
     """Open it for writing, having checked the whole file."""
     try:
         gallery = Gallery(path)
-        gallery.check()
     except Damaged as error:
         advice = "move it away, then import a backup, or the file itself with --salvage"
         raise RecogndError(f"{error}; {advice}") from None
     try:
-        gallery.scrub()  # in case a crash or a full disk got in the way last time
+        gallery.compact()
     except RecogndError as error:
-        log.warning("%s", error)
+        log.warning("the gallery is larger than it need be: %s", error)
     return gallery
 
 
-def _create(path: Path) -> None:
-    """Put a whole gallery in place at once, so that an empty file is always a sign of damage."""
-    private_dir(path.parent)
-    # One left by a gallery that was moved away would be played back into this one.
-    path.with_name(f"{path.name}-journal").unlink(missing_ok=True)
-    with replacing(path) as draft:
-        initialise(draft)
+def _person_of(person_id: str, name: str, external_id: str | None, groups: Any) -> Person:
+    return Person(person_id, name, external_id, tuple(json.loads(groups)))
 
 
-def _insert_templates(database: sqlite3.Connection, photo: int, templates: Templates) -> None:
-    database.executemany(
-        "INSERT OR REPLACE INTO templates SELECT id, ?2, ?3, crc32(?4), ?4"
-        " FROM photos WHERE id = ?1",
-        [(photo, extractor, *template) for extractor, template in templates.items()],
+def _set_attributes(database: sqlite3.Connection, person: Person, new: Attributes) -> Person:
+    groups = json.dumps(new.groups, ensure_ascii=False)
+    database.execute(
+        "UPDATE people SET external_id = ?, groups = ?, valid_until = ? WHERE id = ?",
+        (new.external_id, groups, new.valid_until and new.valid_until.isoformat(), person.id),
     )
+    return person._replace(external_id=new.external_id, groups=new.groups)
+
+
+def _remove(database: sqlite3.Connection, person: Person, merged_into: str | None = None) -> None:
+    database.execute("DELETE FROM people WHERE id = ?", (person.id,))
+    database.execute("INSERT INTO removals VALUES (?, ?)", (person.id, merged_into))
+    rewrite(database, "people")
+
+
+def _insert_photo(database: sqlite3.Connection, person: Person, photo: Photo, now: float) -> int:
+    geometry = json.dumps(photo.geometry)
+    photo_id = database.execute(
+        "INSERT INTO photos SELECT NULL, number, substr(?, 1, 5), ?, ?, crc32(?, ?)"
+        " FROM people WHERE id = ?",
+        (photo.digest, photo.impostor, now, geometry, photo.jpeg, person.id),
+    ).lastrowid
+    assert photo_id is not None
+    database.execute(
+        "INSERT INTO crops VALUES (?, ?, ?, ?)", (photo_id, photo.digest, geometry, photo.jpeg)
+    )
+    return photo_id
+
+
+def _put_templates(database: sqlite3.Connection, photo: int, templates: Templates) -> None:
+    for extractor, (fingerprint, floats) in templates.items():
+        key = (photo, extractor)
+        database.execute("DELETE FROM templates WHERE photo = ? AND extractor = ?", key)
+        vector = database.execute("INSERT INTO vectors VALUES (NULL, ?)", (floats,)).lastrowid
+        database.execute(
+            "INSERT INTO templates VALUES (?, ?, ?, crc32(?), ?)",
+            (*key, fingerprint, floats, vector),
+        )

@@ -2,15 +2,18 @@
 
 import json
 import logging
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 
 import numpy as np
 
+from recognd.gallery.lookalikes import Lookalikes
 from recognd.gallery.store import Gallery, Photo, Template, Templates
 from recognd.plugin import Extractor, Image
 from recognd.protocol.errors import PluginFault, RecogndError
 from recognd.protocol.person import Person
+from recognd.recognition.lookalikes import Roll
 from recognd.recognition.matcher import Matcher
 from recognd.recognition.stages import Stages, Vectors
 from recognd.vision.portrait import Portrait
@@ -29,7 +32,9 @@ class TemplateCache:
 
     def __init__(self, gallery: Gallery, stages: Stages) -> None:
         require_networks(gallery, stages)
-        self.matcher = Matcher(stages.members, stages.settings.recognition.false_accept_rate)
+        self.matcher = Roll(stages.members, stages.settings.recognition.false_accept_rate)
+        self.lookalikes = Lookalikes(self.matcher, self.faces_of)
+        self._expired = gallery.expired(time.time())
         # By id, the people with a photo on which a plugin has failed; the last one tried is last.
         self._incomplete: dict[str, Person] = {}
         self._gallery, self._stages = gallery, stages
@@ -48,7 +53,7 @@ class TemplateCache:
             faces = []
             for photo_id, impostor, _ in self._gallery.photos(person):
                 if person.id in self._waiting:  # or `load` or `remove` has had the last word
-                    faces.append((impostor, self._vectors(photo_id)))
+                    faces.append((impostor, self.face(photo_id)))
                 lacking.discard(photo_id)
                 yield total - len(lacking), total
             if person.id in self._waiting:
@@ -58,14 +63,23 @@ class TemplateCache:
     def load(self, people: Iterable[Person]) -> None:
         """Give the matcher these people as the gallery has them now."""
         for person in people:
+            self._expired -= {person.id}
+            self._expired |= self._gallery.expired(time.time()) & {person.id}
             photos = self._gallery.photos(person)
-            self._put(person, [(impostor, self._vectors(photo)) for photo, impostor, _ in photos])
+            self._put(person, [(impostor, self.face(photo)) for photo, impostor, _ in photos])
+            self.lookalikes.check(0)
         self._save()
 
     def remove(self, person: Person) -> None:
         self.matcher.remove(person.id)
+        self.lookalikes.drop(person)
         self._waiting.pop(person.id, None)
         self._incomplete.pop(person.id, None)
+
+    def expired_or_renewed(self) -> list[Person]:
+        """Return those whom the date has put in or out since they were loaded."""
+        changed = self._expired ^ self._gallery.expired(time.time())
+        return list(filter(None, map(self._gallery.with_id, changed)))
 
     def retry_one(self) -> bool:
         """Try again for one person's missing templates, and return whether they were made."""
@@ -77,9 +91,11 @@ class TemplateCache:
 
     def faces_of(self, person: Person) -> list[Vectors]:
         photos = self._gallery.photos(person)
-        return [self._vectors(photo) for photo, impostor, _ in photos if not impostor]
+        return [self.face(photo) for photo, impostor, _ in photos if not impostor]
 
     def _put(self, person: Person, faces: list[tuple[bool, Vectors]]) -> None:
+        if person.id in self._expired:
+            return self.remove(person)
         own = [face for impostor, face in faces if not impostor]
         impostors = [face for impostor, face in faces if impostor]
         vectors = {}
@@ -89,12 +105,13 @@ class TemplateCache:
             if rows and all(name in impostor for impostor in impostors):
                 vectors[name] = np.concatenate(rows)
         self.matcher.put(person, vectors, impostors)
+        self.lookalikes.note(person)
         self._waiting.pop(person.id, None)
         self._incomplete.pop(person.id, None)
         if any(len(photo) < len(self._stages.members) for photo in (*own, *impostors)):
             self._incomplete[person.id] = person
 
-    def _vectors(self, photo_id: int) -> Vectors:
+    def face(self, photo_id: int) -> Vectors:
         members = self._stages.members
         vectors = {
             name: np.frombuffer(template.vector, VECTOR)[None]
@@ -155,6 +172,16 @@ def read_matcher(stages: Stages, progress: Progress) -> Matcher:
     with closing(Gallery(path, writable=False)) as gallery:
         gallery.check()
         return build_matcher(gallery, stages, progress)
+
+
+def read_lookalikes(stages: Stages, seconds: float) -> list[tuple[Person, Person]]:
+    """Look for so long for people with the same face, without changing the file."""
+    with closing(Gallery(stages.settings.gallery_file, writable=False)) as gallery:
+        cache = TemplateCache(gallery, stages)
+        for _ in cache.fill():
+            pass
+        cache.lookalikes.check(seconds)
+        return cache.lookalikes.pairs
 
 
 def aligned(photo: Photo, stages: Stages) -> Image:

@@ -14,6 +14,7 @@ class Code(StrEnum):
     BAD_REQUEST = auto()
     NOT_FOUND = auto()
     NAME_TAKEN = auto()
+    EXTERNAL_ID_TAKEN = auto()
     NO_FACE = auto()
     SEVERAL_FACES = auto()
     POOR_FACE = auto()

@@ -4,7 +4,7 @@ They are dataclasses because a `Struct` cannot have two bases, and they share a 
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from functools import cached_property
 from typing import Any, Literal, TypeAlias, get_args
@@ -12,7 +12,7 @@ from typing import Any, Literal, TypeAlias, get_args
 import msgspec
 
 VERSION = 1
-Action: TypeAlias = Literal["enrolled", "renamed", "corrected", "forgotten"]
+Action: TypeAlias = Literal["enrolled", "renamed", "edited", "corrected", "merged", "forgotten"]
 
 
 class Verdict(StrEnum):
@@ -37,6 +37,9 @@ class VisitFacts:
     verdict: Verdict
     name: str | None
     person: str | None
+    external_id: str | None = field(default=None, kw_only=True)
+    groups: list[str] = field(default_factory=list, kw_only=True)
+    visitor: str | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -101,6 +104,8 @@ class GalleryChange(Published):
     type: Literal["gallery"] = "gallery"
     action: Action
     person: str
+    into: str | None = None
+    """Whom a merged person has become."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,15 +4,15 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
+from recognd.protocol.attributes import Attributes
 from recognd.protocol.events import Verdict
 from recognd.protocol.people import Who
-from recognd.protocol.requests import MAX_PICTURE_SIDE, MAX_PICTURES, Picture, Request
+from recognd.protocol.requests import MAX_PICTURE_SIDE, MAX_PICTURES, Id, Picture, Request
 
 MAX_FILES = 32
 MAX_RESTORED_PHOTOS = 100
 MAX_STORED_BYTES = 500_000
 
-Id = Annotated[str, Meta(pattern=r"^[0-9A-Za-z_-]{1,64}\Z")]
 Coordinate = Annotated[float, Meta(ge=-MAX_PICTURE_SIDE, le=MAX_PICTURE_SIDE)]
 
 
@@ -55,8 +55,11 @@ class FaceList(Struct):
     faces: list[IdentifiedFace]
 
 
-class Enroll(Request[Added]):
-    name: str
+class Enroll(Request[Added], kw_only=True):
+    """A `name` may be new. A `person` in its place must still be enrolled."""
+
+    name: str | None = None
+    person: Id | None = None
     pictures: Annotated[list[Picture], Meta(min_length=1, max_length=MAX_PICTURES)]
     face: Annotated[int, Meta(ge=1)] | None = None
     force: bool = False
@@ -67,10 +70,11 @@ class Crop(Request[Crops]):
     face: Annotated[int, Meta(ge=1)] | None = None
 
 
-class EnrollCrops(Request[Outcomes]):
+class EnrollCrops(Request[Outcomes], kw_only=True):
     """Several files at once, so that a stray one is found wherever it comes among them."""
 
-    name: str
+    name: str | None = None
+    person: Id | None = None
     files: Annotated[list[Crops], Meta(min_length=1, max_length=MAX_FILES)]
     force: bool = False
 
@@ -79,6 +83,7 @@ class Restore(Request[Restored]):
     person: Id
     name: str
     photos: Annotated[list[StoredPhoto], Meta(min_length=1, max_length=MAX_RESTORED_PHOTOS)]
+    attributes: Attributes | None = None
 
 
 class Identify(Request[FaceList]):

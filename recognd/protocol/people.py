@@ -1,10 +1,17 @@
-"""Listing and changing who is in the gallery. An existing person's `name` may be their id."""
+"""Listing and changing who is in the gallery.
 
+`person` is an id, and means nobody else whatever has been renamed since. A request that takes a
+`name` in its place looks that up as a name first, and then as an id.
+"""
+
+import shlex
+from datetime import date
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
-from recognd.protocol.requests import Jpeg, Request
+from recognd.protocol.attributes import Groups, Tag
+from recognd.protocol.requests import Id, Jpeg, Label, PageSize, Request
 
 PhotoId = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 
@@ -14,12 +21,27 @@ class Who(Struct):
     person: str
 
 
+def merge_advice(one: str, other: str) -> tuple[str, str]:
+    """Say what is wrong with two names for one face, and what mends it."""
+    command = shlex.join(["recognd", "merge", *["--"] * ("-" in one[0] + other[0]), one, other])
+    return (
+        f"{one} and {other} seem to have the same face, so neither may be named",
+        f"If they are one person, run: {command}",
+    )
+
+
 class PersonEntry(Who):
     photos: int
+    external_id: str | None
+    groups: tuple[str, ...]
+    valid_until: date | None
+    expired: bool
 
 
 class PeopleList(Struct):
     people: list[PersonEntry]
+    next: str | None
+    """The `after` of the following page, if there is one."""
 
 
 class PhotoEntry(Struct):
@@ -32,11 +54,21 @@ class PhotoList(Struct):
     photos: list[PhotoEntry]
 
 
-class People(Request[PeopleList]): ...
+class People(Request[PeopleList]):
+    """By name. With no `limit`, everyone."""
+
+    after: Label | None = None
+    limit: PageSize | None = None
+
+
+class Describe(Request[PersonEntry]):
+    name: str | None = None
+    person: Id | None = None
 
 
 class Photos(Request[PhotoList]):
-    name: str
+    name: str | None = None
+    person: Id | None = None
 
 
 class Photo(Request[Jpeg]):
@@ -45,12 +77,31 @@ class Photo(Request[Jpeg]):
 
 class RemovePhoto(Request[Who]):
     photo: PhotoId
+    together: bool = False
+    """Also remove those that were added with it, from one visit or one video."""
 
 
-class Rename(Request[Who]):
-    old: str
+class Rename(Request[Who], kw_only=True):
+    old: str | None = None
     new: str
+    person: Id | None = None
+
+
+class Edit(Request[PersonEntry]):
+    """What is left out stays as it is."""
+
+    person: Id
+    external_id: Tag | UnsetType | None = UNSET
+    groups: Groups | UnsetType = UNSET
+    valid_until: date | UnsetType | None = UNSET
+
+
+class Merge(Request[PersonEntry]):
+    person: Id
+    into: Id
+    force: bool = False
 
 
 class Forget(Request[Who]):
-    name: str
+    name: str | None = None
+    person: Id | None = None

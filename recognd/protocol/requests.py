@@ -5,11 +5,14 @@ from typing import Annotated, Generic, TypeVar, get_args
 
 from msgspec import Meta, Struct
 
+MAX_PAGE = 1000
 MAX_PICTURES = 16
 MAX_PICTURE_SIDE = 4096
 
 Side = Annotated[int, Meta(ge=1, le=MAX_PICTURE_SIDE)]
 Label = Annotated[str, Meta(max_length=256)]
+Id = Annotated[str, Meta(pattern=r"^[0-9A-Za-z_-]{1,64}\Z")]
+PageSize = Annotated[int, Meta(ge=1, le=MAX_PAGE)]
 R = TypeVar("R")
 
 

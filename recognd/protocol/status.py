@@ -3,6 +3,8 @@
 from msgspec import Struct
 
 from recognd.protocol.events import CameraState, Presence
+from recognd.protocol.history import HistoryStatus
+from recognd.protocol.people import Who
 from recognd.protocol.requests import Request
 
 
@@ -74,6 +76,9 @@ class Report(Models):
     cameras: dict[str, CameraStatus]
     present: list[Presence]
     verdicts: dict[str, int]
+    history: HistoryStatus
+    lookalikes: list[tuple[Who, Who]]
+    """People who seem to be one person, enrolled twice."""
 
 
 class Status(Request[Report]): ...

@@ -11,6 +11,7 @@ from recognd.recognition.evidence import Sample
 from recognd.recognition.matcher import Matcher
 from recognd.recognition.stages import Stages
 from recognd.recognition.stills import Moment
+from recognd.recognition.strangers import Strangers
 from recognd.recognition.visit import Visit
 from recognd.vision.alignment import Face, align
 from recognd.vision.geometry import Frame
@@ -53,6 +54,7 @@ class Pipeline:
         pace: Pace | None = None,
         on_departure: Callable[[Visit], None] = lambda visit: None,
         zone: Zone = EVERYWHERE,
+        strangers: Strangers | None = None,
     ) -> None:
         self.camera = camera
         self.state: CameraState | None = None
@@ -68,6 +70,7 @@ class Pipeline:
         self._stages, self._matcher = stages, matcher
         self._smallest_face, self._pace = smallest_face, pace or Pace()
         self._on_departure, self._zone = on_departure, zone
+        self._strangers = Strangers() if strangers is None else strangers
         self._visits: dict[Track, Visit] = {}
         self._start_over()
 
@@ -171,7 +174,7 @@ class Pipeline:
         visit.follow(time, track.box)
         if face and sample and not visit.continuity.in_doubt:
             visit.continuity.remember(face)
-            visit.keep(sample.merit, Portrait.cut(frame, face.detection))
+            visit.keep(sample, Portrait.cut(frame, face.detection), self._matcher)
         if changed and visit.judge(self._matcher):
             events.append(self._announce(visit, time))
         return events
@@ -233,6 +236,7 @@ class Pipeline:
             visit.conclude()
             events.append(self._announce(visit, time))
         visit.close()
+        self._strangers.admit(visit, self._matcher, is_over=True)
         self._on_departure(visit)
         return [*events, Departure(**vars(visit.facts()), time=time, duration=visit.duration)]
 
@@ -241,6 +245,7 @@ class Pipeline:
         return [event for track in list(self._visits) for event in self._end(track, time)]
 
     def _announce(self, visit: Visit, time: float) -> Event:
+        self._strangers.admit(visit, self._matcher)
         if visit.match.verdict is Verdict.UNSURE:
             self.unsure[str(visit.match.doubt)] += 1
         return Identity(**vars(visit.sighting()), time=time)

@@ -8,6 +8,7 @@ from recognd.protocol.events import Sighting, Verdict, VisitFacts
 from recognd.recognition.continuity import Continuity
 from recognd.recognition.evidence import Evidence, Sample
 from recognd.recognition.matcher import Doubt, Match, Matcher
+from recognd.recognition.portraits import Kept, best_portraits
 from recognd.vision.portrait import Portrait
 from recognd.vision.quality import Flaw
 
@@ -22,7 +23,6 @@ STRANGER_AFTER = 0.9
 UNSURE_AFTER = 4.0
 """Seconds of usable faces before each of these verdicts is announced."""
 UNDECIDED_GAP = 0.4
-MAX_PORTRAITS = 3
 
 
 class Visit:
@@ -39,11 +39,14 @@ class Visit:
         self.announced: Match | None = None
         self.evidence = Evidence()
         self.continuity = Continuity()
-        self.portraits: list[tuple[float, Portrait]] = []
-        """The best faces, with their merit. They stay in memory unless a user enrols them."""
+        self.portraits: list[Kept] = []
+        """The best faces, the very best first."""
+        self.visitor: str | None = None
+        self.is_forgotten = False
+        """Whether its person was forgotten while it was open: then no face of it may be kept."""
         self.examined_at = time
         self._sampled_at = -math.inf
-        self._leaning = Match(Verdict.UNSURE)
+        self.leaning = Match(Verdict.UNSURE)
         self._withdrawn: Match | None = None
 
     @property
@@ -62,9 +65,13 @@ class Visit:
     @property
     def is_urgent(self) -> bool:
         """Whether the very next frame could bring a name."""
-        hopeful = self._leaning.verdict is not Verdict.STRANGER
+        hopeful = self.leaning.verdict is not Verdict.STRANGER
         unfinished = 0 < len(self.evidence) < SAMPLES_TO_NAME and not self.announced
         return unfinished and hopeful and self.flaw is None and not self.continuity.in_doubt
+
+    def is_named(self, person_id: str) -> bool:
+        person = (self._withdrawn or self.match).person
+        return person is not None and person.id == person_id
 
     def follow(self, time: float, box: Box) -> None:
         if not self.continuity.in_doubt:  # or the name would be shown on what may be another face
@@ -95,9 +102,9 @@ class Visit:
         admitted = fits and self.evidence.offer(sample)
         return admitted or self.continuity.is_unsupported != was_unsupported
 
-    def keep(self, merit: float, portrait: Portrait) -> None:
-        ranked = sorted([*self.portraits, (merit, portrait)], key=lambda kept: -kept[0])
-        self.portraits = ranked[:MAX_PORTRAITS]
+    def keep(self, sample: Sample, portrait: Portrait, matcher: Matcher) -> None:
+        offered = [*self.portraits, (sample, portrait)]
+        self.portraits = best_portraits(offered, self.evidence.samples, matcher)
 
     def judge(self, matcher: Matcher, *, afresh: bool = False) -> bool:
         """Weigh the evidence, and return whether there is news to announce.
@@ -107,9 +114,9 @@ class Visit:
         """
         if not self.evidence:
             return False
-        match = self._leaning = matcher.match(self.evidence.vectors(), self.evidence.weights())
+        match = self.leaning = matcher.match(self.evidence.vectors(), self.evidence.weights())
         if match.person and self.continuity.is_unsupported:
-            match = self._leaning = Match(Verdict.UNSURE, match.score, doubt=Doubt.UNSUPPORTED)
+            match = self.leaning = Match(Verdict.UNSURE, match.score, doubt=Doubt.UNSUPPORTED)
         old = self.announced
         if afresh:
             self._withdrawn = None
@@ -130,7 +137,7 @@ class Visit:
 
     def close(self) -> None:
         """A name that later faces did not support still holds for the visit's `duration`."""
-        self.announced = self._withdrawn or self.announced
+        self.announced, self._withdrawn = self._withdrawn or self.announced, None
 
     def conclude(self) -> None:
         """Give a visit that ends early the verdict that it was heading for.
@@ -138,14 +145,19 @@ class Visit:
         A glimpse in video earns no name. A still does, at the same threshold as any photo.
         """
         if self.sparse:
-            self.announced = self._leaning
+            self.announced = self.leaning
             return
-        verdict = Verdict.UNSURE if self._leaning.person else self._leaning.verdict
-        self.announced = Match(verdict, self._leaning.score, doubt=self._leaning.doubt)
+        verdict = Verdict.UNSURE if self.leaning.person else self.leaning.verdict
+        self.announced = Match(verdict, self.leaning.score, doubt=self.leaning.doubt)
 
     def facts(self) -> VisitFacts:
-        person, name = self.match.person or (None, None)
-        return VisitFacts(self.camera, self.id, self.match.verdict, name, person)
+        person, name, external_id, groups = self.match.person or (None, None, None, ())
+        return VisitFacts(
+            *(self.camera, self.id, self.match.verdict, name, person),
+            external_id=external_id,
+            groups=list(groups),
+            visitor=self.visitor,
+        )
 
     def sighting(self) -> Sighting:
         box = [round(value) for value in self.box]

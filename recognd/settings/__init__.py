@@ -94,6 +94,11 @@ def _check_polygon(key: str, corners: Polygon) -> None:
         raise BadSetting(key, "a polygon's points cannot all lie on one line")
 
 
+class Retention(Table, frozen=True):
+    days: Annotated[int, Meta(ge=0, le=36500)] = 30
+    pictures: bool = False
+
+
 class Network(Table, frozen=True):
     """Events over TCP, for subscribers that cannot reach the Unix socket."""
 
@@ -133,6 +138,7 @@ class Settings(Table, frozen=True, kw_only=True):
     recognition: Recognition = field(default_factory=Recognition)
     plugins: dict[str, dict[str, Any]] = field(default_factory=dict)
     cameras: dict[str, Camera] = field(default_factory=dict)
+    history: Retention = field(default_factory=Retention)
     network: Network = field(default_factory=Network)
     metrics: Metrics = field(default_factory=Metrics)
     mqtt: Mqtt = field(default_factory=Mqtt)

@@ -30,8 +30,9 @@ def test_a_person_forgotten_mid_visit_loses_the_name_at_once_and_leaves_no_bytes
     assert present(home) == ["Annabel Zorn"]
     rows = query(
         home,
-        "SELECT digest, geometry, substr(jpeg, 700), vector"
-        " FROM photos JOIN templates ON photo = id WHERE person = ?",
+        "SELECT digest, geometry, substr(jpeg, 700), floats FROM photos JOIN crops USING (id)"
+        " JOIN templates ON photo = photos.id JOIN vectors ON vectors.id = vector"
+        " JOIN people ON number = person WHERE people.id = ?",
         ann["person"],
     )
     values = [v if isinstance(v, bytes) else v.encode() for row in rows for v in row]
@@ -123,8 +124,8 @@ def test_recent_visits_are_bounded_in_number_and_age():
     visitors = Visitors()
     for started in range(MAX_VISITS + 5):
         visit = Visit("door", started, Box(0, 0, 50, 50))
-        visit.keep(1, object())
+        visit.portraits = [object()]
         visitors.remember(visit)
-    assert len(visitors.describe([])) == MAX_VISITS
+    assert len(visitors.describe()) == MAX_VISITS
     visitors.expire(started + MAX_AGE)
-    assert [each.visit for each in visitors.describe([])] == [visit.id]
+    assert [each.visit for each in visitors.describe()] == [visit.id]

@@ -12,7 +12,7 @@ import pytest
 from recognd.engine.core import Engine
 from recognd.gallery import schema
 from recognd.gallery.archive import export_gallery
-from recognd.gallery.store import Gallery
+from recognd.gallery.store import Gallery, Photo
 from recognd.protocol.errors import RecogndError
 from recognd.settings.file import load_settings
 from tests.gallery.helpers import counts, enroll, named, one_line, query, sample
@@ -38,13 +38,51 @@ def test_a_gallery_in_format_1_still_opens(file, control):
     assert control.enroll("Ann", sample(ANN, 1))["added"] == 0
 
 
-def test_an_older_format_is_migrated_by_its_owner_and_only_read_by_others(file, monkeypatch):
-    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, "CREATE TABLE later (x)"])
-    monkeypatch.setattr(schema, "FORMAT", len(schema.MIGRATIONS))
-    assert len(Gallery(file, writable=False).people()) == 2
-    assert file.read_bytes() == FORMAT_1.read_bytes()
-    assert len(Gallery(file).people()) == 2
-    assert b"CREATE TABLE later" in file.read_bytes()
+def contents(gallery):
+    photos = [row for person in gallery.everyone() for row in gallery.photos(person)]
+    return [(row, gallery.photo(row[0]), gallery.templates(row[0])) for row in photos]
+
+
+def test_an_older_format_is_migrated_by_its_owner_and_only_read_by_others(home, file):
+    stored = query(home, "SELECT id, person, digest, jpeg, added FROM photos ORDER BY id")
+    query(home, "UPDATE sqlite_sequence SET seq = 50")  # as after removals
+    original = file.read_bytes()
+    read = contents(Gallery(file, writable=False))
+    assert file.read_bytes() == original
+    assert stored == sorted(
+        (number, person.id, photo.digest, photo.jpeg, added)
+        for (number, _, added), (person, photo), _ in read
+    )
+    assert sum(len(templates) for *_, templates in read) == 1
+    gallery = Gallery(file)
+    assert contents(gallery) == read
+    assert query(home, "PRAGMA user_version") == [(schema.FORMAT,)]
+    cat, _ = gallery.add("Cat", [(Photo("digest", b"jpeg", []), {})])
+    assert gallery.photos(cat)[0][0] == 51
+
+
+def test_a_migration_killed_at_any_statement_loses_nothing(home, file):
+    """Each child goes on from the file and the journal that the one before it left."""
+    whole, attempts = contents(Gallery(file, writable=False)), home.folder / "attempts"
+    crashes = f"""
+import itertools, os, pathlib, shutil
+from recognd.gallery import schema
+file = pathlib.Path({str(file)!r})
+for fatal in itertools.count(1):
+    if not os.fork():
+        database, count = schema.connect(file), itertools.count()
+        database.execute("PRAGMA cache_size = 1")  # so that half-made pages reach the file
+        database.set_trace_callback(lambda _: next(count) == fatal and os.kill(os.getpid(), 9))
+        schema.upgrade(database, file)
+        os._exit(0)
+    if os.wait()[1] != 9:
+        break
+    shutil.copytree(file.parent, pathlib.Path({str(attempts)!r}, str(fatal)))"""
+    subprocess.run([sys.executable, "-c", crashes], check=True)
+    torn = [path.with_name("gallery.db") for path in attempts.glob("*/gallery.db-journal")]
+    assert sum(path.read_bytes() != FORMAT_1.read_bytes() for path in torn) > 10
+    for path in [*torn, file]:
+        assert contents(Gallery(path)) == whole
 
 
 @pytest.mark.parametrize("victim", ["daemon", "command"])
@@ -75,17 +113,10 @@ os.kill(os.getpid(), 9)"""
     assert export_gallery(file, home.folder / "backup.db") == 2
 
 
-def test_an_erasure_cut_short_is_finished_at_the_next_start(home, file):
-    gallery = Gallery(file)
-    gallery.remove_person(gallery.require("Ann"))
-    assert query(home, "PRAGMA freelist_count") != [(0,)]
-    Engine(load_settings(home.config))
-    assert query(home, "PRAGMA freelist_count") == [(0,)]
-
-
 def test_a_full_disk_loses_nothing_and_recognition_goes_on(home, file):
     daemon = home.start()
     query(home, "DELETE FROM templates")
+    query(home, "DELETE FROM vectors")
     query(home, "VACUUM")
     _, unlimited = resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE)
     resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE, (file.stat().st_size, unlimited))
@@ -162,10 +193,10 @@ def test_salvage_gets_past_a_bad_page(home, file):
 
 def test_a_damaged_template_is_made_again(home, file, control):
     assert named(control, ANN) == "Ann"
-    sound = query(home, "SELECT * FROM templates ORDER BY photo, extractor")
-    query(home, "UPDATE templates SET vector = zeroblob(3)")
+    sound = contents(control.engine.gallery)
+    query(home, "UPDATE vectors SET floats = zeroblob(3)")
     control.engine.load(control.engine.recogniser.stages)
-    assert query(home, "SELECT * FROM templates ORDER BY photo, extractor") == sound
+    assert contents(control.engine.gallery) == sound
 
 
 def test_export_and_import_move_a_gallery(file, either):

@@ -11,6 +11,7 @@ import click
 from recognd.cli.access import daemon_control
 from recognd.cli.output import count, describe_event, json_option, print_json
 from recognd.protocol.events import Presence
+from recognd.protocol.people import merge_advice
 from recognd.protocol.status import Reload, Report, Status
 
 
@@ -110,6 +111,14 @@ def _status_lines(report: Report) -> Iterator[str]:
             yield f"  unsure of {count(visits, 'visit')}: {reason}"
     if not report.cameras:
         yield "No camera is set up: add a [cameras.NAME] table to the settings"
+    history = report.history
+    kept = count(history.days, "day") + ", with pictures" * history.pictures
+    yield f"History: {kept if history.days else 'none is kept'}"
+    if history.problem:
+        waiting = f"; {count(history.unwritten, 'visit')} waiting" * bool(history.unwritten)
+        yield f"  problem: {history.problem}{waiting}"
+    for one, other in report.lookalikes:
+        yield ". ".join(merge_advice(one.name, other.name))
     yield f"Detector: {report.detector}"
     yield f"Extractors: {', '.join(report.extractors) or 'none, so nobody is named'}"
     for name, health in report.plugins.items():

@@ -2,15 +2,18 @@
 
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
 import click
+import msgspec
 
 from recognd.cli.access import daemon_control, gallery_control, settings_of
-from recognd.cli.output import Progress, count, json_option, print_json
+from recognd.cli.output import Progress, count, describe_person, json_option, print_json
 from recognd.protocol.errors import NotRunning, RecogndError
+from recognd.protocol.people import Describe, Forget, People, merge_advice
+from recognd.protocol.status import Status
 
 
 @click.command()
@@ -19,12 +22,16 @@ from recognd.protocol.errors import NotRunning, RecogndError
 def people(config: Path | None, as_json: bool) -> None:
     """List who is enrolled."""
     with gallery_control(config) as control:
-        everyone = control.people()
+        everyone, lookalikes = control.ask(People()).people, []
+        with suppress(NotRunning):  # finding them takes the models, which only a daemon has at hand
+            lookalikes = control.ask(Status()).lookalikes
     for person in everyone:
         if as_json:
-            print_json(person)
+            print_json(msgspec.to_builtins(person))
         else:
-            click.echo(f"{person['name']}  ({count(person['photos'], 'photo')})")
+            click.echo(describe_person(person))
+    for one, other in lookalikes:
+        click.echo(". ".join(merge_advice(one.name, other.name)), err=True)
     if not everyone and not as_json:
         click.echo("Nobody is enrolled yet; see `recognd enroll --help`", err=True)
 
@@ -67,13 +74,17 @@ def rename(config: Path | None, old: str, new: str) -> None:
 @click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 @click.pass_obj
 def forget(config: Path | None, name: str, yes: bool) -> None:
-    """Erase a person, with their photos and templates."""
+    """Erase a person, with their photos, templates and visits."""
+    request = Forget(name)
     if not yes:
         with gallery_control(config) as control:
-            stored = count(len(control.photos(name)), "photo")
-        click.confirm(f"Erase {name} and {stored} for good?", abort=True, err=True)
+            person = control.ask(Describe(name))
+        stored, request = count(person.photos, "photo"), Forget(person=person.person)
+        click.confirm(
+            f"Erase {person.name}, {stored} and their visits for good?", abort=True, err=True
+        )
     with gallery_control(config) as control:
-        click.echo(f"Forgot {control.forget(name)['name']}")
+        click.echo(f"Forgot {control.ask(request).name}")
 
 
 @click.command()
@@ -104,6 +115,15 @@ def reject(config: Path | None, visit: str, name: str | None) -> None:
     """
     reply = daemon_control(config).reject_visit(visit, name)
     click.echo(f"That face will no longer be taken for {reply['name']}")
+
+
+@click.command()
+@click.argument("visit")
+@click.pass_obj
+def undo(config: Path | None, visit: str) -> None:
+    """Take back `enroll --visit` or `reject` for a recent VISIT."""
+    reply = daemon_control(config).undo_visit(visit)
+    click.echo(f"That visit's faces are no longer stored for {reply['name']}")
 
 
 @click.command()
@@ -159,4 +179,4 @@ def import_(config: Path | None, file: Path, salvage: bool) -> None:
     sys.exit(1 if failures else 0)
 
 
-COMMANDS = [people, photos, rename, forget, visitors, reject, export, import_]
+COMMANDS = [people, photos, rename, forget, visitors, reject, undo, export, import_]

@@ -11,6 +11,7 @@ from recognd.engine.routes import Needs, answers
 from recognd.gallery.enrolment import Candidate, from_pictures, from_stored
 from recognd.gallery.store import Photo
 from recognd.plugin import Image
+from recognd.protocol.attributes import Attributes
 from recognd.protocol.errors import RecogndError
 from recognd.protocol.faces import (
     Added,
@@ -26,14 +27,13 @@ from recognd.protocol.faces import (
     Restored,
     StoredPhoto,
 )
-from recognd.protocol.names import clean_name
 from recognd.protocol.requests import Picture
 from recognd.recognition.identify import identify
 
 
 @answers(Needs.MODELS)
 def enroll(engine: Engine, request: Enroll) -> Added:
-    name, recogniser = clean_name(request.name), engine.recogniser
+    name, recogniser = engine.name_to_enroll(request.name, request.person), engine.recogniser
     pictures = [pixels_of(picture) for picture in request.pictures]
     faces = from_pictures(pictures, recogniser.stages, recogniser.matcher, request.face)
     return enrolling.enroll(engine, name, faces, request.force)
@@ -49,7 +49,9 @@ def crop(engine: Engine, request: Crop) -> Crops:
 @answers(Needs.MODELS)
 def enroll_crops(engine: Engine, request: EnrollCrops) -> Outcomes:
     files = [_candidates(engine, file.photos) for file in request.files]
-    outcomes = enrolling.enroll_together(engine, clean_name(request.name), files, request.force)
+    outcomes = enrolling.enroll_together(
+        engine, engine.name_to_enroll(request.name, request.person), files, request.force
+    )
     return Outcomes(
         [each.as_reply() if isinstance(each, RecogndError) else asdict(each) for each in outcomes]
     )
@@ -75,8 +77,10 @@ def restore(engine: Engine, request: Restore) -> Restored:
     for face in new:
         if not face.photo.impostor:
             enrolling.is_enrolled(engine, face.photo, person)
+    has_own = person and gallery.attributes(person) != Attributes()
+    attributes = None if has_own or request.attributes == Attributes() else request.attributes
     added = enrolling.store(
-        engine, "enrolled", person.name if person else name, new, request.person
+        engine, "enrolled", person.name if person else name, new, request.person, attributes
     )
     return Restored(**asdict(added), kept_apart=kept_apart)
 

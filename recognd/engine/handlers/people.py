@@ -1,22 +1,40 @@
-"""Listing, renaming and forgetting. None of it needs a model."""
+"""Listing, renaming, editing, merging and forgetting. Only merging needs a model."""
 
+import math
+import time
+from collections.abc import Iterable
+
+import msgspec
+
+from recognd.engine import correcting
 from recognd.engine.core import Engine
 from recognd.engine.routes import Needs, answers
 from recognd.protocol import people
-from recognd.protocol.errors import RecogndError
-from recognd.protocol.people import Who
+from recognd.protocol.attributes import MAX_GROUPS, Attributes
+from recognd.protocol.errors import Code, RecogndError
+from recognd.protocol.names import clean_name, name_key
+from recognd.protocol.people import PersonEntry, Who
+from recognd.protocol.person import Person
 from recognd.protocol.requests import Jpeg
+from recognd.recognition.continuity import SAME_PERSON
+from recognd.recognition.evidence import joined
 
 
 @answers(Needs.GALLERY)
 def list_people(engine: Engine, request: people.People) -> people.PeopleList:
-    rows = engine.gallery.people()
-    return people.PeopleList([people.PersonEntry(who.name, who.id, n) for who, n in rows])
+    rows = engine.gallery.people(request.after or "", request.limit and request.limit + 1)
+    entries = _entries(engine, rows[: request.limit])
+    return people.PeopleList(entries, entries[-1].name if len(rows) > len(entries) else None)
+
+
+@answers(Needs.GALLERY)
+def describe(engine: Engine, request: people.Describe) -> PersonEntry:
+    return _entry(engine, engine.gallery.require(request.name, request.person))
 
 
 @answers(Needs.GALLERY)
 def list_photos(engine: Engine, request: people.Photos) -> people.PhotoList:
-    rows = engine.gallery.photos(engine.gallery.require(request.name))
+    rows = engine.gallery.photos(engine.gallery.require(request.name, request.person))
     return people.PhotoList([people.PhotoEntry(*row) for row in rows])
 
 
@@ -27,26 +45,91 @@ def photo(engine: Engine, request: people.Photo) -> Jpeg:
 
 @answers(Needs.GALLERY)
 def rename(engine: Engine, request: people.Rename) -> Who:
-    person = engine.gallery.rename(engine.gallery.require(request.old), request.new)
+    person = engine.gallery.rename(engine.gallery.require(request.old, request.person), request.new)
     engine.changed("renamed", person)
     return Who(person.name, person.id)
 
 
 @answers(Needs.GALLERY)
+def edit(engine: Engine, request: people.Edit) -> PersonEntry:
+    person = engine.gallery.require(person_id=request.person)
+    changes = {
+        field: value
+        for field in Attributes.__struct_fields__
+        if (value := getattr(request, field)) is not msgspec.UNSET
+    }
+    if "groups" in changes:
+        changes["groups"] = _distinct(changes["groups"])
+    attributes = msgspec.structs.replace(engine.gallery.attributes(person), **changes)
+    person = engine.gallery.edit(person, attributes, renew="valid_until" in changes)
+    engine.changed("edited", person)
+    return _entry(engine, person)
+
+
+@answers(Needs.MODELS)
+def merge(engine: Engine, request: people.Merge) -> PersonEntry:
+    gallery, matcher = engine.gallery, engine.recogniser.matcher
+    source, target = (gallery.require(person_id=each) for each in (request.person, request.into))
+    if source.id == target.id:
+        raise RecogndError(f"{source.name} cannot be merged into themselves")
+    going, staying = (joined(engine.faces_of(each)) for each in (source, target))
+    if not request.force and (matcher.likeness(going, staying, math.inf) or 0) < SAME_PERSON:
+        problem = f"{source.name} does not look like {target.name}"
+        raise RecogndError(problem, Code.UNLIKE_PERSON)
+    attributes = Attributes(
+        target.external_id or source.external_id,
+        _distinct(target.groups + source.groups),
+        gallery.attributes(target).valid_until,
+    )
+    target = engine.merge(source, target, attributes)
+    correcting.lift_rejections(engine, target, going, staying)
+    correcting.lift_rejections(engine, target, staying, going)
+    return _entry(engine, target)
+
+
+@answers(Needs.GALLERY)
 def forget(engine: Engine, request: people.Forget) -> Who:
-    person = engine.gallery.require(request.name)
-    engine.changed("forgotten", person, engine.gallery.remove_person(person))
-    engine.gallery.scrub()
+    person = engine.gallery.require(request.name, request.person)
+    engine.forget(person)
     return Who(person.name, person.id)
 
 
 @answers(Needs.GALLERY)
 def remove_photo(engine: Engine, request: people.RemovePhoto) -> Who:
-    person, photo = engine.gallery.photo(request.photo)
-    own = sum(not impostor for _, impostor, _ in engine.gallery.photos(person))
-    if own == 1 and not photo.impostor:
-        raise RecogndError(f"that is the only photo of {person.name}; forget them instead")
-    engine.gallery.remove_photo(request.photo)
+    person, _ = engine.gallery.photo(request.photo)
+    photos = {each: (impostor, added) for each, impostor, added in engine.gallery.photos(person)}
+    doomed = {request.photo}
+    if request.together:
+        doomed = {each for each, batch in photos.items() if batch == photos[request.photo]}
+    if all(impostor for each, (impostor, _) in photos.items() if each not in doomed):
+        which = "that is the only photo" if len(doomed) == 1 else "those are the only photos"
+        raise RecogndError(f"{which} of {person.name}; forget them instead")
+    engine.gallery.remove_photos(doomed)
     engine.changed("corrected", person)
-    engine.gallery.scrub()
     return Who(person.name, person.id)
+
+
+def _entry(engine: Engine, person: Person) -> PersonEntry:
+    own = sum(not impostor for _, impostor, _ in engine.gallery.photos(person))
+    return _entries(engine, [(person, own)])[0]
+
+
+def _entries(engine: Engine, rows: Iterable[tuple[Person, int]]) -> list[PersonEntry]:
+    last_days, expired = engine.gallery.last_days(), engine.gallery.expired(time.time())
+    return [
+        PersonEntry(
+            *(who.name, who.id, photos, who.external_id, who.groups),
+            *(last_days.get(who.id), who.id in expired),
+        )
+        for who, photos in rows
+    ]
+
+
+def _distinct(groups: Iterable[str]) -> tuple[str, ...]:
+    """Groups are tidied and compared as names are."""
+    first_spellings: dict[str, str] = {}
+    for group in groups:
+        first_spellings.setdefault(name_key(group), clean_name(group))
+    if len(first_spellings) > MAX_GROUPS:
+        raise RecogndError(f"a person may be in at most {MAX_GROUPS} groups")
+    return tuple(first_spellings.values())

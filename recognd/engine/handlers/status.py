@@ -12,6 +12,7 @@ from recognd.engine.routes import Needs, answers
 from recognd.host.guard import Guard
 from recognd.host.loader import load_plugins
 from recognd.protocol.errors import RecogndError
+from recognd.protocol.people import Who
 from recognd.protocol.status import Models, PluginHealth, Reload, Report, Status
 from recognd.recognition.stages import Stages
 from recognd.settings.file import load_settings
@@ -19,6 +20,7 @@ from recognd.system.native import release_free_memory
 
 log = logging.getLogger(__name__)
 
+MAX_LOOKALIKES = 20
 FIXED_AT_START = ("state_dir", "runtime_dir", "device", "network", "metrics")
 
 
@@ -42,6 +44,11 @@ def status(engine: Engine, request: Status) -> Report:
         cameras={name: station.status() for name, station in live.stations.items()},
         present=live.who_is_present(),
         verdicts=dict(live.verdicts),
+        history=live.history.status(),
+        lookalikes=[
+            (Who(one.name, one.id), Who(other.name, other.id))
+            for one, other in engine.lookalikes[:MAX_LOOKALIKES]
+        ],
     )
 
 

@@ -1,0 +1,84 @@
+"""Who came, and when."""
+
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import click
+import msgspec
+
+from recognd.cli.access import gallery_control
+from recognd.cli.output import json_option, print_json
+from recognd.cli.times import moment
+from recognd.protocol.history import History, PastVisit
+from recognd.protocol.people import Describe
+from recognd.protocol.requests import MAX_PAGE
+
+
+@click.command()
+@click.option(
+    "--since",
+    metavar="TIME",
+    callback=moment,
+    help="Such as yesterday, monday, 2h, 14:30 or 2027-01-31.",
+)
+@click.option(
+    "--until", metavar="TIME", callback=moment, help="Likewise. A day counts up to its end."
+)
+@click.option("--person", metavar="NAME", help="Only this person's visits.")
+@click.option("--visitor", metavar="ID", help="Only this returning stranger's.")
+@click.option("--camera", metavar="CAMERA", help="Only those at this camera.")
+@json_option
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV, for a spreadsheet.")
+@click.pass_obj
+def history(
+    config: Path | None,
+    since: float | None,
+    until: float | None,
+    person: str | None,
+    visitor: str | None,
+    camera: str | None,
+    as_json: bool,
+    as_csv: bool,
+) -> None:
+    """List past visits, oldest first."""
+    from recognd.history.spreadsheet import HEADING, csv_lines
+
+    if as_json and as_csv:
+        raise click.UsageError("give --json or --csv, not both")
+    if since is not None and until is not None and since > until:
+        raise click.UsageError("--since is later than --until")
+    with gallery_control(config) as control:
+        person_id = None if person is None else control.ask(Describe(person)).person
+        query = History(since, until, person_id, visitor, camera, limit=MAX_PAGE)
+        for number, visits in enumerate(control.history_pages(query)):
+            if as_json:
+                for visit in visits:
+                    print_json(msgspec.to_builtins(visit))
+            elif as_csv:
+                click.echo(HEADING * (number == 0) + csv_lines(visits), nl=False)
+            elif visits:
+                click.echo("\n".join(_table(visits, with_heading=number == 0)))
+            else:
+                click.echo("No visit was found", err=True)
+
+
+def _table(visits: Iterable[PastVisit], with_heading: bool) -> Iterator[str]:
+    """The name comes last, so that its width and its direction upset no column."""
+    rows = [
+        (
+            time.strftime("%a %Y-%m-%d %H:%M:%S", time.localtime(visit.start)),
+            f"{visit.duration:.1f} s",
+            visit.camera,
+            visit.visit,
+            visit.name or f"({' '.join(filter(None, (visit.verdict, visit.visitor)))})",
+        )
+        for visit in visits
+    ]
+    heading = ("Start", "Duration", "Camera", "Visit", "Who")
+    width = max(len(row[2]) for row in (heading, *rows))
+    for start, duration, camera, visit, who in [heading] * with_heading + rows:
+        yield f"{start:23}  {duration:>9}  {camera:{width}}  {visit:12}  {who}"
+
+
+COMMANDS = [history]

@@ -1,0 +1,276 @@
+"""The history's SQLite file: a row a visit.
+
+A row holds no name, and not even a person's id: only a number, which the small table `people`
+ties to one. So a rename changes nothing here, and an erasure need rewrite only that table.
+"""
+
+import math
+import secrets
+import sqlite3
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from recognd.history.ageing import Age, Clock
+from recognd.protocol.errors import Code, RecogndError
+from recognd.protocol.events import Verdict
+from recognd.protocol.history import History, HistoryPage, HistorySince, NewVisits, PastVisit
+from recognd.system.clock import EARLIEST
+from recognd.system.files import private_file
+from recognd.system.sqlite import rewrite
+
+APPLICATION_ID = int.from_bytes(b"rcgh")
+FORMAT = 1
+SCHEMA = """
+    CREATE TABLE visits (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT,  -- the order of writing
+        visit TEXT NOT NULL,
+        camera TEXT NOT NULL,
+        verdict TEXT NOT NULL,
+        person INTEGER,  -- a number in people: whose row it is, even if the verdict gave no name
+        start REAL NOT NULL,
+        duration REAL NOT NULL,
+        visitor TEXT,
+        pictured INTEGER NOT NULL,
+        written REAL NOT NULL  -- the history's age at the time
+    );
+    CREATE INDEX by_id ON visits (visit);
+    CREATE INDEX by_start ON visits (start);
+    CREATE INDEX by_camera ON visits (camera, start);
+    CREATE INDEX by_person ON visits (person, start) WHERE person NOTNULL;
+    CREATE INDEX by_visitor ON visits (visitor, start) WHERE visitor NOTNULL;
+    CREATE INDEX with_picture ON visits (visitor) WHERE pictured;
+    CREATE TABLE people (number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE);
+    CREATE TABLE history (
+        id TEXT NOT NULL,  -- tells this file's cursors from those of an earlier one
+        age REAL NOT NULL,
+        wall REAL NOT NULL
+    );
+"""
+BATCH = 500
+"""Rows that are deleted at a time, so that new ones never wait long."""
+QUICK_TO_VACUUM = 4_000_000
+
+_ROWS = (
+    "SELECT seq, visit, camera, verdict, (SELECT id FROM people WHERE number = person),"
+    " start, duration, visitor, pictured FROM visits"
+)
+_NUMBER = "(SELECT number FROM people WHERE id = ?)"
+
+
+class HistoryFile:
+    """One thread at a time may use it. It raises SQLite's own errors."""
+
+    def __init__(self, path: Path, clock: Clock) -> None:
+        self._path = path
+        self._database = sqlite3.connect(private_file(path), timeout=0.5, check_same_thread=False)
+        try:
+            self._prepare()
+            [(self._id, age, wall)] = self._query("SELECT * FROM history")
+        except BaseException:
+            self.close()
+            raise
+        self._age, self._opened_at = Age(age, wall, clock), age
+
+    def close(self) -> None:
+        self._database.close()
+
+    def append(self, visits: Sequence[PastVisit]) -> None:
+        """Write visits, and how old the history now is."""
+        self._age.advance()
+        with self._database:
+            self._query("UPDATE history SET age = ?, wall = ?", self._age.seconds, self._age.wall)
+            for visit in visits:
+                self._query(
+                    "INSERT INTO visits VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    *(visit.visit, visit.camera, str(visit.verdict), self._number(visit.person)),
+                    *(visit.start, visit.duration, visit.visitor, visit.pictured),
+                    self._age.seconds,
+                )
+            if self._age.leap:
+                self._query(
+                    "UPDATE visits SET start = round(start + ?, 3) WHERE start < ? AND written > ?",
+                    *(self._age.leap, EARLIEST, self._opened_at),
+                )
+        self._age.leap = 0
+
+    def page(self, query: History) -> HistoryPage:
+        beyond, order = ("<", "DESC") if query.newest_first else (">", "ASC")
+        since = -math.inf if query.since is None else query.since
+        until = math.inf if query.until is None else query.until
+        conditions: dict[str, Sequence[object]] = {}
+        if query.after:
+            start, seq = _parse_place(query.after)
+            conditions[f"(start != ? OR seq {beyond} ?)"] = start, seq
+            # Into the one range on `start`, by which SQLite then seeks.
+            if query.newest_first:
+                until = min(until, math.nextafter(start, math.inf))
+            else:
+                since = max(since, start)
+        conditions["start >= ? AND start < ?"] = since, until
+        index = "by_start"
+        for value, condition, narrower in (
+            (query.camera, "camera = ?", "by_camera"),
+            (query.person, f"person = {_NUMBER} AND verdict = 'known'", "by_person"),
+            (query.visitor, "visitor = ?", "by_visitor"),
+        ):
+            if value is not None:
+                conditions[condition], index = [value], narrower
+        rows = self._query(
+            f"{_ROWS} INDEXED BY {index} WHERE {' AND '.join(conditions)}"
+            f" ORDER BY start {order}, seq {order} LIMIT ?",
+            *(value for values in conditions.values() for value in values),
+            query.limit + 1,
+        )
+        visits = [_visit_of(*row) for row in rows[: query.limit]]
+        has_more = len(rows) > query.limit
+        return HistoryPage(visits, f"{visits[-1].start!r}_{rows[-2][0]}" if has_more else None)
+
+    def since(self, query: HistorySince) -> NewVisits:
+        [(latest,)] = self._query("SELECT coalesce(max(seq), 0) FROM visits")
+        if not query.limit:
+            return NewVisits([], f"{self._id}_{latest}", more=False)
+        file, seq = _parse_cursor(query.cursor) if query.cursor else (self._id, 0)
+        seq = seq if file == self._id else 0
+        rows = self._query(f"{_ROWS} WHERE seq > ? ORDER BY seq LIMIT ?", seq, query.limit)
+        seq = rows[-1][0] if rows else seq
+        return NewVisits([_visit_of(*row) for row in rows], f"{self._id}_{seq}", seq < latest)
+
+    def find(self, visit: str) -> PastVisit | None:
+        rows = self._query(f"{_ROWS} WHERE visit = ?", visit)
+        return _visit_of(*rows[-1]) if rows else None
+
+    def tally(self, visitor: str) -> tuple[int, float | None]:
+        """Return how often a stranger has come, and when they first did."""
+        [tally] = self._query("SELECT count(*), min(start) FROM visits WHERE visitor = ?", visitor)
+        return tally[0], tally[1]
+
+    def pictured_strangers(self, strangers: int, each: int) -> list[tuple[PastVisit, float]]:
+        """Return the latest visits of the latest strangers, oldest first, with their ages."""
+        self._age.advance()
+        unclaimed = "pictured AND visitor NOTNULL AND person ISNULL"
+        rows = self._query(
+            f"""SELECT seq, written FROM (
+                SELECT seq, written, row_number() OVER (PARTITION BY visitor ORDER BY seq DESC) AS n
+                FROM visits WHERE {unclaimed} AND visitor IN (
+                    SELECT visitor FROM visits WHERE {unclaimed}
+                    GROUP BY visitor ORDER BY max(seq) DESC LIMIT ?)
+            ) WHERE n <= ? ORDER BY seq""",
+            *(strangers, each),
+        )
+        return [
+            (_visit_of(*self._query(f"{_ROWS} WHERE seq = ?", seq)[0]), self._age.seconds - written)
+            for seq, written in rows
+        ]
+
+    def relabel(
+        self, visit: str, verdict: Verdict, person: str | None, visitor: str | None
+    ) -> None:
+        with self._database:
+            self._query(
+                "UPDATE visits SET verdict = ?, person = ?, visitor = ? WHERE visit = ?",
+                *(str(verdict), self._number(person), visitor, visit),
+            )
+
+    def claim(self, visitor: str, person: str, *, name: bool) -> None:
+        """Make a stranger's rows a person's, to be erased with them. `name` shows it, too."""
+        naming = ", verdict = 'known', visitor = NULL" if name else ""
+        with self._database:
+            number = self._number(person)
+            self._query(f"UPDATE visits SET person = ?{naming} WHERE visitor = ?", number, visitor)
+
+    def hand_over(self, source: str, target: str) -> bool:
+        """Give a batch of one person's rows to another. Return whether there were any."""
+        rows = self.rows_of(source)
+        with self._database:
+            number = self._number(target) if rows else None
+            self._database.executemany(
+                "UPDATE visits SET person = ? WHERE seq = ?", ((number, seq) for seq, _ in rows)
+            )
+        return bool(rows)
+
+    def rows_of(self, person: str) -> list[tuple[int, str]]:
+        """Return a batch of a person's rows, with their visits' ids."""
+        return self._query(
+            f"SELECT seq, visit FROM visits WHERE person = {_NUMBER} LIMIT ?", person, BATCH
+        )
+
+    def older_than(self, seconds: float) -> list[tuple[int, str]]:
+        """Return a batch of rows, with their visits' ids."""
+        self._age.advance()
+        return self._query(
+            "SELECT seq, visit FROM (SELECT * FROM visits ORDER BY seq LIMIT ?) WHERE written < ?",
+            *(BATCH, self._age.seconds - seconds),
+        )
+
+    def delete(self, rows: Iterable[int]) -> None:
+        with self._database:
+            self._database.executemany("DELETE FROM visits WHERE seq = ?", zip(rows))
+
+    def drop_person(self, person: str) -> None:
+        """Remove the id of someone with no rows left. Stray copies of those then mean nothing."""
+        with self._database:
+            if not self._database.execute("DELETE FROM people WHERE id = ?", [person]).rowcount:
+                return
+            rewrite(self._database, "people")
+        if self._path.stat().st_size <= QUICK_TO_VACUUM:
+            self._query("VACUUM")
+
+    def drop_pictures(self) -> None:
+        with self._database:
+            self._query("UPDATE visits SET pictured = 0 WHERE pictured")
+
+    def _prepare(self) -> None:
+        # A rollback journal rather than a write-ahead log, which would keep erased rows.
+        self._database.executescript("PRAGMA secure_delete = ON; PRAGMA trusted_schema = OFF;")
+        [(application, version, pages)] = self._query(
+            "SELECT * FROM pragma_application_id, pragma_user_version, pragma_page_count"
+        )
+        if not pages:
+            self._database.executescript(
+                f"BEGIN; {SCHEMA} INSERT INTO history VALUES ('{secrets.token_hex(4)}', 0, 0);"
+                f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}; COMMIT;"
+            )
+        elif application == APPLICATION_ID and version > FORMAT:
+            raise sqlite3.NotSupportedError(f"it has format {version}; upgrade recognd")
+        elif application != APPLICATION_ID or len(self._query("SELECT * FROM history")) != 1:
+            raise sqlite3.DatabaseError("it is not a recognd history")
+
+    def _number(self, person: str | None) -> int | None:
+        if person is None:
+            return None
+        [(number,)] = self._query(f"SELECT {_NUMBER}", person)
+        insertion = "INSERT INTO people VALUES (NULL, ?)"
+        return number or self._database.execute(insertion, [person]).lastrowid
+
+    def _query(self, statement: str, *values: object) -> list[Any]:
+        return self._database.execute(statement, values).fetchall()
+
+
+def _visit_of(_: int, visit: str, camera: str, verdict: str, person: str, *rest: Any) -> PastVisit:
+    start, duration, visitor, pictured = rest
+    if verdict not in Verdict.__members__.values():
+        raise sqlite3.DatabaseError("a row is garbled")
+    shown = person if verdict == Verdict.KNOWN else None
+    return PastVisit(
+        visit, camera, Verdict(verdict), None, shown, start, duration, visitor, bool(pictured)
+    )
+
+
+def _parse_cursor(cursor: str) -> tuple[str, int]:
+    head, _, seq = cursor.rpartition("_")
+    if not (head and seq.isascii() and seq.isdigit() and len(seq) < 19):
+        raise _not_ours(cursor)
+    return head, int(seq)
+
+
+def _parse_place(after: str) -> tuple[float, int]:
+    start, seq = _parse_cursor(after)
+    try:
+        return float(start), seq
+    except ValueError:
+        raise _not_ours(after) from None
+
+
+def _not_ours(cursor: str) -> RecogndError:
+    return RecogndError(f"bad request: {cursor!r} did not come from such a reply", Code.BAD_REQUEST)

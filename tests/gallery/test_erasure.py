@@ -1,0 +1,55 @@
+"""However the file's pages have been shuffled, nothing of a removed person stays in them."""
+
+import random
+
+from recognd.gallery.store import Gallery, Photo, Template, open_gallery
+from recognd.protocol.attributes import Attributes
+
+
+def test_nothing_stays_of_those_who_are_removed_among_many_changes(tmp_path):
+    dice, path = random.Random(0), tmp_path / "gallery.db"
+    gallery, secrets = Gallery(path), {}
+    gallery._database.execute("PRAGMA synchronous = OFF")
+
+    def text(name):
+        secrets[name].append((value := dice.randbytes(12).hex()).encode())
+        return value
+
+    def blob(name, size):
+        value = dice.randbytes(size)
+        secrets[name] += [value[:12], value[size // 2 :][:12], value[-12:]]
+        return value
+
+    def vectors(name):
+        return {"small": Template("", blob(name, 128)), "large": Template("", blob(name, 1500))}
+
+    def holds(name):
+        content = path.read_bytes()
+        return sum(piece in content for piece in secrets[name])
+
+    for step in range(900):
+        person = gallery.with_id(key := f"id-{dice.randrange(200):03}-")
+        secrets.setdefault(key, [key.encode()])
+        if not person or step % 4 == 0:
+            photo = Photo(text(key), blob(key, dice.randrange(100, 6000)), [])
+            gallery.add(person.name if person else text(key), [(photo, vectors(key))], key)
+        elif step % 4 == 1:
+            person = gallery.rename(person, text(key) * dice.randrange(1, 8))
+            gallery.edit(person, Attributes(text(key), (text(key),)))
+        elif step % 4 == 2:
+            gallery.add_templates({photo: vectors(key) for photo, _, _ in gallery.photos(person)})
+        else:
+            assert holds(key)
+            gallery.remove_person(person)
+            gallery.clear_removals()
+            assert not holds(key)
+            del secrets[key]
+
+    def contents():
+        photos = [row[0] for person in gallery.everyone() for row in gallery.photos(person)]
+        return [(gallery.photo(photo), gallery.templates(photo)) for photo in photos]
+
+    before, size = contents(), path.stat().st_size
+    gallery = open_gallery(path)
+    assert contents() == before
+    assert path.stat().st_size < 0.6 * size

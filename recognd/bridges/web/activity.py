@@ -4,23 +4,42 @@ import asyncio
 import time
 from collections import deque
 from contextlib import suppress
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
 
+from msgspec import Struct
 from starlette.concurrency import run_in_threadpool
 
+from recognd.bridges.web.enrolment import MAX_UPLOAD_BYTES
 from recognd.client import AsyncSubscriber, Control, Departure, GalleryChange, RecogndError
+from recognd.client.control import PROMPT
+from recognd.protocol.events import Verdict, VisitFacts
+from recognd.protocol.status import Report, Status
+from recognd.protocol.visits import RecentVisit, Visitors
 
 RETRY_SECONDS = 1.0
 MAX_MISSED = 20
 MAX_AGE = 24 * 3600.0
 
 
+@dataclass(frozen=True)
+class ShownVisit(RecentVisit):
+    pictured: bool
+
+
+class Overview(Struct):
+    status: Report
+    visits: list[ShownVisit]
+    gallery: str
+    """Changes whenever the gallery may have."""
+    upload_limit: int = MAX_UPLOAD_BYTES
+
+
 class Activity:
     def __init__(self, control: Control, runtime_dir: Path) -> None:
         self._control, self._runtime_dir = control, runtime_dir
-        self._missed: deque[dict[str, Any]] = deque(maxlen=MAX_MISSED)
-        """Visits without a usable face, of which the daemon keeps nothing. None has a name."""
+        self._missed: deque[ShownVisit] = deque(maxlen=MAX_MISSED)
+        """Visits without a usable face, which the daemon does not list. None has a name."""
         self._changed_at = 0.0
 
     async def follow(self) -> None:
@@ -34,22 +53,29 @@ class Activity:
             async for event in events:
                 if isinstance(event, GalleryChange):
                     self._changed_at = event.time
-                elif isinstance(event, Departure) and event.verdict == "unsure":
+                elif isinstance(event, Departure) and event.verdict is Verdict.UNSURE:
                     await run_in_threadpool(self._note_if_missed, event)
 
-    def overview(self) -> dict[str, Any]:
-        """`gallery` changes whenever the gallery may have."""
-        status = self._control.status()
-        missed = [visit for visit in self._missed.copy() if time.time() - visit["time"] < MAX_AGE]
-        present = [visit | {"time": visit["since"], "present": True} for visit in status["present"]]
-        pictured = [visit | {"pictured": True} for visit in self._control.visitors()]
-        visits = {visit["visit"]: visit for visit in (*present, *missed, *pictured)}
-        return {
-            "status": status,
-            "visits": sorted(visits.values(), key=lambda visit: -visit["time"]),
-            "gallery": f"{status['boot']} {status['people']} {self._changed_at}",
-        }
+    def overview(self) -> Overview:
+        status = self._control.ask(Status(), PROMPT)
+        present = [_faceless(each, each.since, 0, present=True) for each in status.present]
+        missed = [visit for visit in self._missed.copy() if time.time() - visit.time < MAX_AGE]
+        pictured = [ShownVisit(**vars(visit), pictured=True) for visit in self._recent()]
+        visits = {visit.visit: visit for visit in (*present, *missed, *pictured)}
+        newest_first = sorted(visits.values(), key=lambda visit: -visit.time)
+        return Overview(status, newest_first, f"{status.boot} {status.people} {self._changed_at}")
+
+    def _recent(self) -> list[RecentVisit]:
+        return self._control.ask(Visitors(), PROMPT).visitors
 
     def _note_if_missed(self, event: Departure) -> None:
-        if all(visit["visit"] != event.visit for visit in self._control.visitors()):
-            self._missed.append({**event.raw, "time": event.time - event.duration})
+        if all(visit.visit != event.visit for visit in self._recent()):
+            start = event.time - event.duration
+            self._missed.append(_faceless(event, start, event.duration, present=False))
+
+
+def _faceless(visit: VisitFacts, start: float, duration: float, present: bool) -> ShownVisit:
+    facts = {field.name: getattr(visit, field.name) for field in fields(VisitFacts)}
+    return ShownVisit(
+        **facts, time=start, duration=duration, present=present, corrected=False, pictured=False
+    )

@@ -1,9 +1,6 @@
-"""Enrolling from an upload, a camera or a visit, with refusals that the page can act on."""
+"""Enrolling from an upload or a camera."""
 
 import asyncio
-from collections.abc import Callable
-from functools import partial
-from typing import Any
 
 import msgspec
 from starlette.concurrency import run_in_threadpool
@@ -12,6 +9,9 @@ from starlette.responses import Response
 
 from recognd.bridges.web.messages import json_reply, query_of
 from recognd.client import Code, Control, RecogndError
+from recognd.protocol.cameras import Snapshot
+from recognd.protocol.faces import Crop, Crops, Enroll, EnrollCrops
+from recognd.protocol.requests import Id, Picture
 
 MAX_UPLOAD_BYTES = 40_000_000
 CAPTURE_FRAMES = 15
@@ -20,21 +20,11 @@ CAPTURE_SECONDS = 7.5
 CHOICE_SIDE = 160
 
 
-class _Enrol(msgspec.Struct, kw_only=True):
-    name: str
+class _Enrol(msgspec.Struct):
+    name: str | None = None
+    person: Id | None = None
     force: bool = False
-
-
-class _Upload(_Enrol):
     face: int | None = None
-
-
-class _Capture(_Enrol):
-    camera: str
-
-
-class _Visit(_Enrol):
-    visit: str
 
 
 class Enrolment:
@@ -44,51 +34,44 @@ class Enrolment:
 
     async def from_upload(self, request: Request) -> Response:
         """The body is the photo itself: a multipart form would be spooled to disk."""
-        asked, photo = query_of(request, _Upload), await request.body()
-        enroll = partial(self._control.enroll, asked.name, photo, face=asked.face)
+        asked, photo = query_of(request, _Enrol), await request.body()
         async with self._one_upload:
-            return await run_in_threadpool(self._verdict, enroll, asked.force, photo)
+            return await run_in_threadpool(self._enroll_photo, asked, photo)
 
-    async def from_camera(self, request: Request) -> Response:
-        """Unlike `Control.enroll_from_camera`, this can be cancelled, and then stores nothing."""
-        asked, pictures = query_of(request, _Capture), []
+    async def capture(self, request: Request) -> Response:
+        """Record, and hand the page the best faces. Nothing is stored until it sends them back."""
+        snapshot, pictures = query_of(request, Snapshot), []
         for _ in range(CAPTURE_FRAMES):
-            pictures.append(await run_in_threadpool(self._control.snapshot, asked.camera))
+            pictures.append((await run_in_threadpool(self._control.ask, snapshot)).picture)
             await asyncio.sleep(CAPTURE_SECONDS / CAPTURE_FRAMES)
             if await request.is_disconnected():
                 raise ClientDisconnect
-        enroll = partial(self._control.enroll_pictures, asked.name, pictures)
-        return await run_in_threadpool(self._verdict, enroll, asked.force)
+        return json_reply(await run_in_threadpool(self._control.ask, Crop(pictures)))
 
-    def from_visit(self, request: Request) -> Response:
-        asked = query_of(request, _Visit)
-        enroll = partial(self._control.enroll_visit, asked.visit, asked.name)
-        return self._verdict(enroll, asked.force)
+    async def from_capture(self, request: Request) -> Response:
+        asked = query_of(request, _Enrol)
+        crops = msgspec.json.decode(await request.body(), type=Crops)
+        enroll = EnrollCrops(name=asked.name, person=asked.person, files=[crops], force=asked.force)
+        [outcome] = (await run_in_threadpool(self._control.ask, enroll)).files
+        if "error" in outcome:
+            raise RecogndError.from_reply(outcome)
+        return json_reply(outcome)
 
-    def _verdict(
-        self, enroll: Callable[..., dict[str, Any]], force: bool, photo: bytes | None = None
-    ) -> Response:
+    def _enroll_photo(self, asked: _Enrol, photo: bytes) -> Response:
+        # Imported here: a console that is only watched never needs OpenCV.
+        from recognd.capture.pictures import pictures_of
+
+        pictures = [Picture(**picture) for picture in pictures_of(photo)]
         try:
-            return json_reply(enroll(force=force))
+            enroll = Enroll(**msgspec.structs.asdict(asked), pictures=pictures)
+            return json_reply(self._control.ask(enroll))
         except RecogndError as error:
-            refusal: dict[str, object]
-            match error.code, error.fields:
-                case Code.LOOKS_LIKE_ANOTHER, {"other": other}:
-                    refusal = {"error": f"this looks like {other}", "forceable": True}
-                case Code.UNLIKE_PERSON, _:
-                    refusal = {"error": "this is unlike their other photos", "forceable": True}
-                case Code.SEVERAL_FACES, {"count": count} if photo:
-                    faces = self._choices(photo, count)
-                    refusal = {"error": f"there are {count} faces in this photo", "faces": faces}
-                case Code.SEVERAL_FACES, _:
-                    refusal = {"error": "more than one person was in view"}
-                case _:
-                    raise
-            return json_reply(refusal, 422)
+            if error.code == Code.SEVERAL_FACES:
+                error.fields["faces"] = self._choices(photo, error.fields["count"])
+            raise
 
     def _choices(self, photo: bytes, count: int) -> list[bytes]:
         """Return the largest faces as JPEGs, in the order in which `enroll` counts them."""
-        # Imported here: a console that is only watched never needs OpenCV.
         from recognd.capture.photos import load_photo
         from recognd.plugin import Box
         from recognd.vision.geometry import square_around, window

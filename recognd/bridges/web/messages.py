@@ -8,6 +8,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from recognd.client import NotRunning, RecogndError
+from recognd.protocol.requests import Jpeg
 
 T = TypeVar("T")
 
@@ -29,8 +30,14 @@ def json_reply(content: object, status: int = 200) -> Response:
     return Response(msgspec.json.encode(content), status, media_type="application/json")
 
 
+def jpeg_reply(picture: Jpeg) -> Response:
+    return Response(picture.jpeg, media_type="image/jpeg")
+
+
 async def failure_reply(_: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return json_reply({"error": error.detail}, error.status_code)
     status = next(status for kind, status in FAILURES.items() if isinstance(error, kind))
-    return json_reply({"error": str(error)}, status)
+    return json_reply(
+        error.as_reply() if isinstance(error, RecogndError) else {"error": str(error)}, status
+    )

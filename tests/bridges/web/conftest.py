@@ -1,11 +1,17 @@
+import shutil
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from recognd.cli.offline import OfflineControl
 from recognd.demo.clip import Appearance
+from recognd.settings.file import load_settings
 from tests.bridges.web.console import Console, launch_chromium
+from tests.gallery.helpers import enroll
+from tests.history.helpers import DOORS
 from tests.support import ANN, BOB, PATIENCE, Home, wait_for
 
 expect.set_options(timeout=PATIENCE * 1000)
@@ -25,10 +31,35 @@ def household():
         yield home
 
 
+@pytest.fixture(scope="session")
+def staff(tmp_path_factory):
+    """A state_dir to copy."""
+    home = Home(tmp_path_factory.mktemp("staff"))
+    with closing(OfflineControl(load_settings(home.config))) as control:
+        for name, person in (("Ann", ANN), ("Bob", BOB)):
+            enroll(control, name, person, range(1, 6))
+    return home.state_dir
+
+
+@pytest.fixture
+def office(home, staff):
+    """A daemon of the test's own, with push cameras. Ann and Bob are enrolled; nobody has come."""
+    shutil.copytree(staff, home.state_dir)
+    home.configure(DOORS + "[history]\npictures = true\n")
+    home.start()
+    home.console = Console(home)
+    return home
+
+
 @pytest.fixture(scope="module")
-def browser():
+def playwright():
     with sync_playwright() as playwright:
-        yield launch_chromium(playwright)
+        yield playwright
+
+
+@pytest.fixture(scope="module")
+def browser(playwright):
+    return launch_chromium(playwright)
 
 
 @pytest.fixture

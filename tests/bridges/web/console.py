@@ -59,3 +59,11 @@ class Console:
 
 def launch_chromium(playwright):
     return playwright.chromium.launch(executable_path=program("chromium"), args=CHROMIUM_FLAGS)
+
+
+def go(page, link):
+    page.get_by_role("navigation").get_by_role("link", name=link).click()
+
+
+def dialog_button(page, name):
+    return page.get_by_role("dialog").get_by_role("button", name=name, exact=True)

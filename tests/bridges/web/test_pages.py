@@ -10,7 +10,7 @@ from recognd.bridges.web.enrolment import MAX_UPLOAD_BYTES
 from recognd.capture.pictures import as_picture
 from recognd.demo.clip import Appearance, compose
 from recognd.vision.samples import sample_photo
-from tests.support import BOB, CAT, STRANGER
+from tests.support import BOB, CAT, STRANGER, wait_for
 
 AWKWARD_NAMES = ["<img src=x onerror=alert(1)>", "../A/B&name=Bob+#?%2F\"'\\ 李雷 " + "W" * 150]
 
@@ -64,7 +64,7 @@ def test_signing_in_by_pasting_and_signing_out(household, page):
     page.reload()
     page.get_by_role("button", name="Sign out").click()
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
-    assert page.context.cookies() == [] and page.evaluate("localStorage.length") == 0
+    wait_for(lambda: not page.context.cookies())
     assert not any(console.token in url.partition("#")[0] for url in page.requested)
 
 

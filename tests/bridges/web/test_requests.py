@@ -24,13 +24,13 @@ def test_any_name_works_in_every_action(household, name):
     ask("POST", "enroll", household.photo(CAT, 1).read_bytes(), name=name)
     ask("POST", "rename", old=name, new="Cat")
     assert ask("POST", "rename", old="Cat", new=name).json["name"] == name
-    assert len(ask("GET", "photos", name=name).json) == 1
+    assert len(ask("GET", "photos", name=name).json["photos"]) == 1
     assert ask("GET", "portrait", name=name).body.startswith(b"\xff\xd8")
     assert ask("POST", "reject-visit", visit=visit, name=name).json["name"] == name
     ask("POST", "forget", name=name)
 
     refusal = console.send("POST", "/api/enroll-visit", visit=visit, name=name).json
-    assert refusal == {"error": "this looks like Ann", "forceable": True}
+    assert (refusal["code"], refusal["other"]) == ("looks_like_another", "Ann")
     assert ask("POST", "enroll-visit", visit=visit, name=name, force="true").json["name"] == name
     ask("POST", "forget", name=name)
     assert [person["name"] for person in household.control.people()] == ["Ann", "Bob"]

@@ -5,12 +5,8 @@ import re
 from playwright.sync_api import expect
 
 from recognd.demo.clip import Appearance
-from tests.bridges.web.console import Console
+from tests.bridges.web.console import Console, dialog_button, go
 from tests.support import ANN, STRANGER
-
-
-def go(page, link):
-    page.get_by_role("navigation").get_by_role("link", name=link).click()
 
 
 def play(home, *cast):
@@ -43,7 +39,7 @@ def test_a_stranger_is_enrolled_from_their_visit_named_and_forgotten(home, page)
     page.get_by_role("button", name="This is…").click()
     page.get_by_label("Name").fill("Dan")
     page.get_by_role("button", name="Enrol").click()
-    expect(page.get_by_role("button", name="That was not Dan")).to_be_visible()
+    expect(page.get_by_role("link", name="Dan")).to_be_visible()
 
     go(page, "Live")
     play(home, standing(STRANGER, y=250, scale=1.55))
@@ -75,11 +71,9 @@ def test_a_wrong_name_is_corrected_and_the_correction_undone(home, page):
     go(page, "People")
     page.get_by_role("link", name="Ann").click()
     mistaken = page.get_by_role("region", name="Not this person").get_by_role("listitem")
-    expect(mistaken.first).to_be_visible()
-    for left in reversed(range(mistaken.count())):
-        mistaken.first.get_by_role("button").click()
-        page.get_by_role("dialog").get_by_role("button", name="Remove").click()
-        expect(mistaken).to_have_count(left)
+    mistaken.first.get_by_role("button").click()
+    dialog_button(page, "Remove").click()
+    expect(mistaken).to_have_count(0)
     go(page, "Live")
     expect(page.locator(".box")).to_have_text("Ann")
 
@@ -130,7 +124,7 @@ def test_the_page_waits_for_the_daemon_and_the_console(home, page):
     home.configure('[cameras.attic]\nsource = "missing.avi"')
     home.start()
     camera = page.get_by_role("region", name="Camera attic")
-    expect(camera).to_contain_text(re.compile("Offline.*No picture.*missing.avi"))
+    expect(camera).to_contain_text(re.compile("Offline.*missing.avi.*No picture"))
 
     console.process.kill()
     expect(outage).to_contain_text("The console cannot be reached")

@@ -24,7 +24,8 @@ const ADVICE = {
   blurred: "Hold still",
 };
 
-export function openCapture(name, onEnrolled) {
+/** `subject` is {person, name}, with no `person` for someone new. */
+export function openCapture({ person, name }, onEnrolled) {
   const { cameras } = overview.status;
   const isOnline = (camera) => cameras[camera].state === "online";
   const names = Object.keys(cameras).sort((a, b) => isOnline(b) - isOnline(a));
@@ -47,17 +48,21 @@ export function openCapture(name, onEnrolled) {
     if (select.disabled) setText(prompt, POSES[pose] ?? "Choosing the best pictures…");
   }
 
-  async function submit({ force, signal }) {
+  async function prepare(signal) {
     showPose(0);
     const timer = setInterval(() => showPose(pose + 1), CAPTURE_MS / POSES.length);
     try {
-      const reply = await post("enroll-camera", { name, camera: select.value, force }, { signal });
-      toast(enrolled(reply));
-      onEnrolled(reply);
+      return await post("capture", { camera: select.value }, { signal });
     } finally {
       clearInterval(timer);
       showPose(undefined);
     }
+  }
+
+  async function submit({ force, prepared }) {
+    const reply = await post("enroll-capture", { person, name, force }, { body: JSON.stringify(prepared) });
+    toast(enrolled(reply));
+    onEnrolled(reply);
   }
 
   watch();
@@ -65,6 +70,7 @@ export function openCapture(name, onEnrolled) {
     title: ["Enrol ", named(name), " from a camera"],
     content: [names.length > 1 && h("label.field", null, "Camera", select), view, h("div.steps", null, steps), prompt],
     action: "Start",
+    prepare,
     submit,
   });
   dialog.classList.add("wide");

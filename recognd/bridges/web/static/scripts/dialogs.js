@@ -2,13 +2,15 @@
 
 import { get } from "./api.js";
 import { button, fill, h, rescueFocus } from "./dom.js";
+import { release } from "./lists.js";
 import { refresh } from "./overview.js";
 
 /**
- * Open a form. `submit({force, signal})` does the work: the dialog closes if it succeeds, and shows
- * the refusal if not. `signal` aborts when the dialog closes. Returns the dialog.
+ * Open a form, and return its dialog. `submit({force, prepared})` makes the change: the dialog
+ * closes if it succeeds, and shows the refusal if not. It cannot be cancelled, so whatever is slow
+ * belongs in `prepare(signal)`, which changes nothing, and is not done again for "anyway".
  */
-export function openDialog({ title, content, action, danger, submit }) {
+export function openDialog({ title, content, action, danger, prepare, submit, anyway = "Enrol anyway" }) {
   const closed = new AbortController();
   const problem = h("div.problem", { role: "alert" });
   const cancel = button("", () => dialog.close(), "Cancel");
@@ -16,6 +18,7 @@ export function openDialog({ title, content, action, danger, submit }) {
   const form = h("form", null,
     h("h2", { id: "dialog-title" }, title), content, problem, h("footer", null, cancel, confirm));
   const dialog = h("dialog", { "aria-labelledby": "dialog-title" }, form);
+  let prepared;
 
   async function attempt(force) {
     if (confirm.ariaDisabled === "true") return;
@@ -23,14 +26,18 @@ export function openDialog({ title, content, action, danger, submit }) {
     if (force) confirm.focus();
     fill(problem);
     try {
-      await submit({ force, signal: closed.signal });
+      if (!force) prepared = await prepare?.(closed.signal);
+      if (!dialog.open) return;
+      cancel.disabled = true;
+      await submit({ force, prepared });
       dialog.close();
+      release();
       refresh();
     } catch (refusal) {
-      const anyway = refusal.forceable && button("", () => attempt(true), "Enrol anyway");
-      fill(problem, h("p", null, refusal.message), anyway);
+      fill(problem, h("p", null, refusal.message), refusal.forceable && button("", () => attempt(true), anyway));
     }
     confirm.ariaDisabled = null;
+    cancel.disabled = false;
   }
 
   form.addEventListener("submit", (event) => {
@@ -38,6 +45,7 @@ export function openDialog({ title, content, action, danger, submit }) {
     attempt(false);
   });
   form.addEventListener("input", () => fill(problem)); // "anyway" was about the earlier name
+  dialog.addEventListener("cancel", (event) => cancel.disabled && event.preventDefault());
   dialog.addEventListener("close", () => {
     closed.abort();
     dialog.remove();
@@ -49,16 +57,28 @@ export function openDialog({ title, content, action, danger, submit }) {
   return dialog;
 }
 
-/** A labelled input for a name. With `suggest`, it offers the names that are enrolled. */
-export function nameField({ value, suggest } = {}) {
-  const input = h("input", { required: true, autocomplete: "off", spellcheck: "false", dir: "auto", value });
-  const field = h("div", null, h("label.field", null, "Name", input));
+export function textField(label, attributes, hint) {
+  const input = h("input", { autocomplete: "off", spellcheck: "false", dir: "auto", ...attributes });
   input.addEventListener("focus", () => input.select(), { once: true });
-  if (suggest) {
-    input.setAttribute("list", "names");
-    get("people").then((people) => {
-      field.append(h("datalist", { id: "names" }, people.map(({ name }) => h("option", { value: name }))));
-    }, () => {}); // typing works without them
+  return { input, field: h("div", null, h("label.field", null, label, input), hint && h("small", null, hint)) };
+}
+
+export const nameField = (value) => textField("Name", { required: true, value });
+
+/**
+ * A name field that offers those who are enrolled. `whom()` gives {person} for one of them, as they
+ * were called when it was opened, and {name} for anyone else.
+ */
+export function personField({ value, label = "Name", except } = {}) {
+  const { field, input } = textField(label, { required: true, list: "names", value });
+  const everyone = get("people").then(({ people }) => people.filter(({ person }) => person !== except));
+  everyone.then((people) => {
+    field.append(h("datalist", { id: "names" }, people.map(({ name }) => h("option", { value: name }))));
+  }, () => {}); // `whom` reports it
+  const key = (name) => name.normalize().trim().replace(/\s+/g, " ").replaceAll("’", "'").toLowerCase();
+  async function whom() {
+    const known = (await everyone).find(({ name }) => key(name) === key(input.value));
+    return known ? { person: known.person } : { name: input.value.trim() };
   }
-  return { field, input };
+  return { field, whom };
 }

@@ -56,26 +56,3 @@ export function rescueFocus(near) {
   const target = near?.querySelector("a, button") ?? document.querySelector("h1");
   target?.focus({ preventScroll: true });
 }
-
-/**
- * Return a function that makes `container` show a list of items. An element is kept for as long
- * as its item's `key` is the same, so that pictures do not flicker and the focus stays put.
- */
-export function keyedList(container, key, build) {
-  let shown = new Map();
-  return (items) => {
-    const focused = [...container.children].findIndex((child) => child.matches(":focus-within"));
-    const next = new Map();
-    for (const item of items) {
-      const id = JSON.stringify(key(item));
-      next.set(id, shown.get(id) ?? build(item));
-    }
-    for (const [id, element] of shown) if (!next.has(id)) element.remove();
-    [...next.values()].forEach((element, index) => {
-      const occupant = container.children[index] ?? null;
-      if (occupant !== element) container.insertBefore(element, occupant);
-    });
-    shown = next;
-    if (focused >= 0) rescueFocus(container.children[focused] ?? container.lastElementChild);
-  };
-}

@@ -1,6 +1,6 @@
 // Pictures of faces. They are fetched with the login and drawn on a canvas, so none has an address.
 
-import { getJpeg, jpegOf } from "./api.js";
+import { getBlob, jpegOf } from "./api.js";
 import { h, icon } from "./dom.js";
 
 const SIDE = 240;
@@ -16,7 +16,7 @@ export function face(route, query, label) {
   const observer = new IntersectionObserver((entries) => {
     if (!entries.some((entry) => entry.isIntersecting)) return;
     observer.disconnect();
-    waiting.push(async () => frame.isConnected && draw(frame, await getJpeg(route, query)));
+    waiting.push(async () => frame.isConnected && draw(frame, await getBlob(route, query)));
     loadNext();
   }, { rootMargin: "200px" });
   observer.observe(frame);
@@ -26,6 +26,14 @@ export function face(route, query, label) {
 export function faceFrom(base64) {
   const frame = blankFace();
   draw(frame, jpegOf(base64));
+  return frame;
+}
+
+/** A small copy of a file that the user has chosen. The outline stays if the browser cannot show it. */
+export function thumbnail(file) {
+  const frame = blankFace();
+  waiting.push(async () => draw(frame, file, 0));
+  loadNext();
   return frame;
 }
 
@@ -41,11 +49,11 @@ async function loadNext() {
   loadNext();
 }
 
-async function draw(frame, jpeg) {
+async function draw(frame, jpeg, margin = MARGIN) {
   const picture = await createImageBitmap(jpeg);
   const canvas = h("canvas", { width: SIDE, height: SIDE });
-  const [start, side] = [picture.width * MARGIN, picture.width * (1 - 2 * MARGIN)];
-  canvas.getContext("2d").drawImage(picture, start, start, side, side, 0, 0, SIDE, SIDE);
+  const side = Math.min(picture.width, picture.height) * (1 - 2 * margin);
+  canvas.getContext("2d").drawImage(picture, (picture.width - side) / 2, (picture.height - side) / 2, side, side, 0, 0, SIDE, SIDE);
   picture.close();
   frame.replaceChildren(canvas);
 }

@@ -1,6 +1,8 @@
 // The Live page: the cameras, their health, and a feed of visits.
 
-import { emptyState, h, heading, icon, keyedList, setText } from "./dom.js";
+import { emptyState, h, heading, setText } from "./dom.js";
+import { keyedList } from "./lists.js";
+import { showNotices, troubleOf } from "./notices.js";
 import { onOverview } from "./overview.js";
 import { viewfinder } from "./viewfinder.js";
 import { visitKey, visitRow } from "./visits.js";
@@ -9,15 +11,11 @@ import { zones } from "./zones.js";
 
 const FEED_LENGTH = 8;
 const RATE_SAMPLES = 6;
-const TROUBLE = {
-  dark: "The picture is too dark for faces to be recognised.",
-  stalled: "The camera has stopped sending new frames.",
-  offline: "The camera is not connected.",
-};
+const NOBODY = { text: "Nobody is enrolled yet, so everyone is a stranger.", action: () => h("a", { href: "#people" }, "Add a person") };
 
 export function livePage(signal) {
   const summary = h("p.lede");
-  const notices = h("div.notices");
+  const notices = showNotices(h("div"), ({ people }) => [!people && NOBODY], signal);
   const cameras = h("div.cameras");
   const feed = h("ol.rows");
   const quiet = h("p.placeholder", null, "Nobody has come by yet.");
@@ -26,15 +24,13 @@ export function livePage(signal) {
     h("p", null, "Add one to the settings, then run ", h("code", null, "recognd reload"), "."),
     h("pre", null, '[cameras.door]\nsource = "/dev/video0"'));
 
-  const showNotices = keyedList(notices, ({ text }) => text, notice);
-  const showCameras = keyedList(cameras, (name) => name, (name) => cameraCard(name, signal));
-  const showFeed = keyedList(feed, visitKey, visitRow);
+  const showCameras = keyedList(cameras, (name) => name, (name) => cameraCard(name, signal), { steady: false });
+  const showFeed = keyedList(feed, visitKey, visitRow, { identity: ({ visit }) => visit });
   onOverview(({ status, visits }) => {
     const names = Object.keys(status.cameras);
     const present = status.present.map((visit) => `${who(visit)} at ${visit.camera}`);
     setText(summary, `${count(status.people, "person", "people")} enrolled · running for ${duration(status.uptime)}`);
     setText(spoken, present.length ? `In view: ${present.join(", ")}` : "Nobody in view");
-    showNotices(noticesOf(status));
     showCameras(names);
     showFeed(visits.slice(0, FEED_LENGTH));
     noCamera.hidden = names.length > 0;
@@ -50,20 +46,6 @@ export function livePage(signal) {
         h("header", null, h("h2", null, "Visits"), h("a", { href: "#visitors" }, "Review")), feed, quiet)),
     spoken,
   ];
-}
-
-function noticesOf(status) {
-  const faulty = Object.entries(status.plugins).filter(([, health]) => health.fault);
-  return [
-    !status.extractors.length && { text: "No extractor is usable, so nobody is named. “recognd doctor” says why.", grave: true },
-    ...faulty.map(([name, health]) => ({ text: `The ${name} plugin has failed: ${health.fault}`, grave: true })),
-    !status.people && { text: "Nobody is enrolled yet, so everyone is a stranger.", link: "Add a person" },
-  ].filter(Boolean);
-}
-
-function notice({ text, grave, link }) {
-  return h(grave ? "p.notice.grave" : "p.notice", null, icon(grave ? "warning" : "people"),
-    h("span", null, text, " ", link && h("a", { href: "#people" }, link)));
 }
 
 function cameraCard(name, signal) {
@@ -86,7 +68,7 @@ function cameraCard(name, signal) {
     areas.show(camera);
     badge.className = `badge ${camera.state}`;
     setText(badge, capital(camera.state));
-    setText(trouble, camera.problem ? capital(camera.problem) : (TROUBLE[camera.state] ?? ""));
+    setText(trouble, troubleOf(camera));
     setText(figures["Frame rate"], flowing && Number.isFinite(rate) ? `${Math.round(rate)} fps` : "–");
     setText(figures.Delay, flowing ? `${Math.round(camera.lag * 1000)} ms` : "–");
     setText(figures["Usable faces"], camera.usable.toLocaleString("en"));
@@ -95,8 +77,8 @@ function cameraCard(name, signal) {
 
   return h("section.card.camera", { "aria-label": `Camera ${name}` },
     h("header", null, h("h2", null, name), badge),
-    viewfinder(name, lifetime, undefined, areas.overlay),
     trouble,
+    viewfinder(name, lifetime, undefined, areas.overlay),
     h("dl.figures", null, Object.entries(figures).map(([term, value]) => h("div", null, h("dt", null, term), value))),
     areas.panel);
 }

@@ -2,20 +2,24 @@
 
 import { hasSession, signIn, signOut } from "./api.js";
 import { emptyState, fill, h, setText } from "./dom.js";
+import { historyPage } from "./history.js";
 import { livePage } from "./live.js";
+import { alarmsOf, showNotices } from "./notices.js";
 import { onOutage, onOverview, overview, refresh, stopRefreshing } from "./overview.js";
 import { peoplePage } from "./people.js";
 import { personPage } from "./person.js";
 import { signInPage } from "./sign-in.js";
+import { dropUploads } from "./uploads.js";
 import { visitorsPage } from "./visitors.js";
 
 const PAGES = new Map([
   ["#live", livePage],
   ["#people", (signal, id) => (id ? personPage(signal, id) : peoplePage(signal))],
   ["#visitors", visitorsPage],
+  ["#history", historyPage],
 ]);
 
-const [page, outage, device, signOutButton] = ["page", "outage", "device", "sign-out"].map((id) => document.getElementById(id));
+const [page, alarms, outage, device, signOutButton] = ["page", "alarms", "outage", "device", "sign-out"].map((id) => document.getElementById(id));
 let leaving = new AbortController();
 let outageStatus = null;
 
@@ -58,16 +62,16 @@ function showSignIn(problem) {
   show("Sign in", () => signInPage(problem, useToken));
 }
 
-async function leave(problem) {
-  stopRefreshing();
-  await signOut();
+function leave(problem) {
+  dropUploads();
+  signOut();
   showSignIn(problem);
 }
 
 function showOutage(refusal) {
   if ((refusal?.status ?? null) === outageStatus) return;
   outageStatus = refusal?.status ?? null;
-  page.hidden = Boolean(refusal);
+  page.hidden = alarms.hidden = Boolean(refusal);
   device.classList.toggle("down", Boolean(refusal));
   fill(outage, refusal && h("h1.unseen", null, "Not connected"), refusal && emptyState("warning", ...explain(refusal),
     h("p.waiting", null, h("span.spinner"), "Trying again every second")));
@@ -85,6 +89,7 @@ onOverview(({ status }) => {
   setText(device, status.device);
   if (document.body.dataset.state !== "signed-in") route();
 });
+showNotices(alarms, alarmsOf);
 onOutage((refusal) => {
   if (refusal.status === 401) return leave("Your login has ended");
   if (!overview) document.body.dataset.state = "waiting";

@@ -38,15 +38,18 @@ export function onOutage(listener) {
   news.addEventListener("outage", (event) => listener(event.detail));
 }
 
-/** Call `load` now and whenever the gallery has changed, never twice at once. */
-export function onGalleryChange(load, onFailure, signal) {
+/** Call `load` now and whenever `stateOf(overview)` has changed, never twice at once. */
+export function onChange(stateOf, load, onFailure, signal) {
   let loaded, busy;
-  onOverview(async ({ gallery }) => {
-    if (busy || gallery === loaded) return;
+  onOverview(async (latest) => {
+    const state = JSON.stringify(stateOf(latest));
+    if (busy || state === loaded) return;
     busy = true;
-    await load().then(() => (loaded = gallery), onFailure);
+    await load().then(() => (loaded = state), onFailure);
     busy = false;
   }, signal);
 }
+
+export const onGalleryChange = (...rest) => onChange(({ gallery }) => gallery, ...rest);
 
 document.addEventListener("visibilitychange", () => latestRequest && refresh());

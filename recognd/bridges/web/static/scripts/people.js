@@ -1,9 +1,13 @@
 // The People page: everyone who is enrolled, a screenful at a time.
 
 import { get } from "./api.js";
-import { nameField, openDialog } from "./dialogs.js";
-import { button, emptyState, h, heading, icon, keyedList, named, setText } from "./dom.js";
+import { attributeBadges } from "./attributes.js";
+import { openDialog, personField } from "./dialogs.js";
+import { button, emptyState, h, heading, icon, named, setText } from "./dom.js";
 import { face } from "./faces.js";
+import { keyedList } from "./lists.js";
+import { askToMerge } from "./merging.js";
+import { showNotices } from "./notices.js";
 import { onGalleryChange } from "./overview.js";
 import { count, folded } from "./words.js";
 
@@ -22,12 +26,12 @@ export function peoplePage(signal) {
   const more = button("more", showMore, "Show more");
   const nobody = emptyState("people", "Nobody is enrolled yet",
     h("p", null, "Add a person from photos or from a camera, or name one of the ", h("a", { href: "#visitors" }, "recent visitors"), "."));
-  const showList = keyedList(list, (person) => person, personCard);
+  const showList = keyedList(list, (person) => person, personCard, { identity: ({ person }) => person });
   more.hidden = nobody.hidden = true;
 
   function show() {
     const wanted = folded(query.value);
-    const found = people.filter(({ name }) => folded(name).includes(wanted));
+    const found = people.filter(({ name, external_id, groups }) => [name, external_id ?? "", ...groups].some((text) => folded(text).includes(wanted)));
     const everyone = count(people.length, "person", "people");
     setText(summary, wanted ? `${found.length} of ${everyone}` : `${everyone} enrolled`);
     showList(found.slice(0, limit));
@@ -43,16 +47,16 @@ export function peoplePage(signal) {
   }
 
   function add() {
-    const { field, input } = nameField();
+    const { field, whom } = personField();
     openDialog({
       title: "Add a person",
       content: [h("p", null, "First their name, then photos of them or a few seconds at a camera."), field],
       action: "Continue",
       submit: async () => {
-        newcomer = input.value.trim();
-        if (!newcomer) throw new Error("A name cannot be empty");
-        const known = people.find(({ name }) => name.toLowerCase() === newcomer.toLowerCase());
-        location.hash = `#people/${known?.person ?? "new"}`;
+        const { person, name } = await whom();
+        if (name === "") throw new Error("A name cannot be empty");
+        newcomer = name;
+        location.hash = `#people/${person ?? "new"}`;
       },
     });
   }
@@ -62,7 +66,7 @@ export function peoplePage(signal) {
     show();
   });
   onGalleryChange(async () => {
-    people = await get("people");
+    ({ people } = await get("people"));
     show();
   }, (refusal) => setText(summary, refusal.message), signal);
 
@@ -70,12 +74,21 @@ export function peoplePage(signal) {
     h("header.title", null,
       h("div", null, heading("People"), summary),
       h("div.actions", null, search, button("primary", add, icon("plus"), "Add a person"))),
+    showNotices(h("div"), ({ lookalikes }) => lookalikes.map(sameFace), signal),
     list, more, nobody,
   ];
 }
 
-function personCard({ person, name, photos }) {
+function sameFace([one, other]) {
+  return {
+    text: `${one.name} and ${other.name} seem to have the same face, so neither may be named.`,
+    action: () => button("", () => askToMerge(one, other), "Merge…"),
+  };
+}
+
+function personCard(entry) {
+  const { person, name, photos } = entry;
   return h("li", null, h("a.card.person", { href: `#people/${person}` },
-    face("portrait", { name }),
-    h("div.about", null, h("strong", null, named(name)), h("small", null, count(photos, "photo")))));
+    face("portrait", { person }),
+    h("div.about", null, h("strong", null, named(name)), h("small", null, count(photos, "photo")), attributeBadges(entry, { brief: true }))));
 }

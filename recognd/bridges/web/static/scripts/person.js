@@ -1,32 +1,41 @@
-// One person's page: their photos, more photos, a new name, or forgetting them.
+// One person's page: their photos and attributes, and all that can be done to them.
 
 import { get, post } from "./api.js";
+import { askForAttributes, attributeBadges } from "./attributes.js";
 import { openCapture } from "./capture.js";
 import { nameField, openDialog } from "./dialogs.js";
-import { button, emptyState, fill, h, heading, icon, keyedList, named, setText, toast } from "./dom.js";
+import { button, emptyState, fill, h, heading, icon, named, setText, toast } from "./dom.js";
 import { face } from "./faces.js";
+import { askToMerge } from "./merging.js";
 import { onGalleryChange, onOverview, refresh } from "./overview.js";
 import { newcomer } from "./people.js";
-import { uploader } from "./uploads.js";
-import { count, day } from "./words.js";
+import { photoSection } from "./photos.js";
+import { dropUploads, uploader, uploadsFor } from "./uploads.js";
+import { count } from "./words.js";
 
 /** `id` is "new" for someone who has a name but no photo yet. */
 export function personPage(signal, id) {
-  let name = id === "new" ? newcomer : null;
-  const setName = (value) => (name = value); // at once, since uploads may be waiting their turn
-  const title = heading(name ? named(name) : "Person");
+  const uploads = uploadsFor(id === "new" ? { name: newcomer } : { person: id });
+  const { subject } = uploads;
+  let entry = null;
+  const title = heading(subject.name ? named(subject.name) : "Person");
   const summary = h("p.lede", null, "Loading…");
+  const attributes = h("div");
   const actions = h("div.actions", { hidden: true },
-    button("", () => askNewName(name, setName), "Rename"),
-    button("wary", () => confirmForget(name, setName), "Forget"));
+    button("", () => (location.hash = `#history/person=${entry.person}`), "Visits"),
+    button("", () => askForAttributes(entry), "Edit"),
+    button("", () => askNewName(entry), "Rename"),
+    button("", () => askToMerge(entry), "Merge"),
+    button("wary", () => confirmForget(entry), "Forget"));
   const own = photoSection("Photos", null);
   const mistaken = photoSection("Not this person", "These faces were once given this name by mistake. They are kept so that it does not happen again.");
-  const useCamera = button("", () => openCapture(name, adopt), icon("camera"), "Use a camera");
-  const body = h("div", { hidden: true }, uploader(() => name, adopt, useCamera, signal), own.element, mistaken.element);
-  const gone = emptyState("person", "This person is not enrolled", h("p", null, "They may have been forgotten."));
+  const useCamera = button("", () => openCapture(entry ?? subject, adopt), icon("camera"), "Use a camera");
+  const body = h("div", { hidden: true }, uploader(uploads, adopt, useCamera, signal), own.element, mistaken.element);
+  const gone = emptyState("person", "This person is not enrolled", h("p", null, "They may have been forgotten, or merged into someone else."));
   gone.hidden = true;
 
   function adopt(reply) {
+    subject.person = reply.person;
     if (id === "new" && !signal.aborted) {
       id = reply.person;
       history.replaceState(null, "", `#people/${id}`);
@@ -36,16 +45,18 @@ export function personPage(signal, id) {
   }
 
   async function load() {
-    const wanted = id;
-    const person = (await get("people")).find((each) => each.person === wanted);
-    const photos = person ? await get("photos", { name: person.name }) : [];
-    if (wanted !== id) return;
-    name = person?.name ?? (id === "new" ? name : null);
+    const { person } = subject;
+    const found = person && (await get("person", { person }).catch(unlessAbsent));
+    const { photos } = found ? await get("photos", { person }) : { photos: [] };
+    if (person !== subject.person) return;
+    entry = found;
+    const name = person ? entry?.name : subject.name;
     fill(title, name ? named(name) : "Person");
-    setText(summary, person ? count(person.photos, "photo") : name ? "Not enrolled until a photo is accepted" : "");
+    fill(attributes, entry && attributeBadges(entry));
+    setText(summary, entry ? count(entry.photos, "photo") : name ? "Not enrolled until a photo is accepted" : "");
     own.show(photos.filter((photo) => !photo.impostor));
     mistaken.show(photos.filter((photo) => photo.impostor));
-    actions.hidden = !person;
+    actions.hidden = !entry;
     body.hidden = !name;
     gone.hidden = Boolean(name);
   }
@@ -56,67 +67,35 @@ export function personPage(signal, id) {
 
   return [
     h("a.back", { href: "#people" }, icon("back"), "All people"),
-    h("header.title", null, h("div", null, title, summary), actions),
+    h("header.title", null, h("div", null, title, summary, attributes), actions),
     body, gone,
   ];
 }
 
-function photoSection(title, explanation) {
-  const list = h("ul.photos");
-  const element = h("section.group", { "aria-label": title }, h("h2", null, title), explanation && h("p.lede", null, explanation), list);
-  const showList = keyedList(list, ({ photo }) => photo, photoTile);
-  function show(photos) {
-    showList(photos);
-    element.hidden = !photos.length;
-  }
-  return { element, show };
+function unlessAbsent(refusal) {
+  if (refusal.code !== "not_found" && refusal.status !== 400) throw refusal;
 }
 
-function photoTile({ photo, added, impostor }) {
-  const remove = button("quiet", () => confirmRemoval(photo, impostor), icon("bin"));
-  remove.ariaLabel = remove.title = "Remove this photo";
-  return h("li.card", null, face("photo", { photo }, `Photo added ${day(added)}`), h("div.line", null, h("small", null, day(added)), remove));
-}
-
-function confirmRemoval(photo, impostor) {
-  const effect = impostor ? "This face may be given this person’s name again." : "It is deleted, and no longer used to recognise this person.";
+function askNewName({ person, name }) {
+  const { field, input } = nameField(name);
   openDialog({
-    title: "Remove this photo?",
-    content: h("div.subject", null, face("photo", { photo }, "The photo"), h("p", null, effect)),
-    action: "Remove",
-    danger: true,
-    submit: async () => {
-      await post("remove-photo", { photo });
-      toast("Photo removed");
-    },
-  });
-}
-
-function askNewName(old, setName) {
-  const { field, input } = nameField({ value: old });
-  openDialog({
-    title: ["Rename ", named(old)],
+    title: ["Rename ", named(name)],
     content: field,
     action: "Rename",
-    submit: async () => {
-      const { name } = await post("rename", { old, new: input.value });
-      setName(name);
-      toast("Renamed to ", named(name));
-    },
+    submit: async () => toast("Renamed to ", named((await post("rename", { person, new: input.value })).name)),
   });
 }
 
-function confirmForget(name, setName) {
+function confirmForget({ person, name }) {
   openDialog({
     title: ["Forget ", named(name), "?"],
-    content: h("div.subject", null, face("portrait", { name }),
-      h("p", null, "Their name, photos and recent visits are erased from this device, and they become a stranger. This cannot be undone.")),
+    content: h("div.subject", null, face("portrait", { person }),
+      h("p", null, "Their name, photos and visits are erased from this device, and they become a stranger. This cannot be undone.")),
     action: "Forget",
     danger: true,
     submit: async () => {
-      await post("forget", { name });
-      setName(null);
-      toast("Forgot ", named(name));
+      toast("Forgot ", named((await post("forget", { person })).name));
+      dropUploads(person);
       location.replace("#people");
     },
   });

@@ -2,17 +2,34 @@
 
 import { post } from "./api.js";
 import { button, fill, h, icon } from "./dom.js";
-import { faceFrom } from "./faces.js";
+import { faceFrom, thumbnail } from "./faces.js";
 import { overview } from "./overview.js";
 
 const SYSTEM_FILE = /^(\.|thumbs\.db$|desktop\.ini$)/i;
 
-/**
- * `name()` says whose photos these are, at the moment each is sent.
- * `alternative` is a button for another way to add some.
- */
-export function uploader(name, onEnrolled, alternative, signal) {
-  const verdicts = h("ul.rows.verdicts", { "aria-live": "polite", "aria-label": "Verdicts" });
+/** They outlive the page, so that uploads go on, and their verdicts are there on coming back. */
+let everyones = [];
+let queue = Promise.resolve();
+
+/** `subject` is {person}, or {name} for someone new, who gets a `person` with their first photo. */
+export function uploadsFor(subject) {
+  const isTheirs = ({ subject: { person, name } }) => (person ? person === subject.person : name === subject.name);
+  if (!everyones.some(isTheirs)) {
+    everyones.push({ subject, verdicts: h("ul.rows.verdicts", { "aria-live": "polite", "aria-label": "Verdicts" }) });
+  }
+  return everyones.find(isTheirs);
+}
+
+/** Stop and let go of one person's, or with no id everyone's. */
+export function dropUploads(person) {
+  for (const uploads of everyones) uploads.dropped = !person || uploads.subject.person === person;
+  everyones = everyones.filter(({ dropped }) => !dropped);
+}
+
+/** `alternative` is a button for another way to add photos. */
+export function uploader(uploads, onEnrolled, alternative, signal) {
+  const { verdicts } = Object.assign(uploads, { onEnrolled });
+  const clear = button("quiet", () => verdicts.querySelectorAll("li:not(.busy)").forEach((row) => row.remove()), "Clear this list");
   const input = h("input", { type: "file", multiple: true, accept: "image/*,.heic,.heif", hidden: true });
   const zone = h("div.dropzone", null,
     icon("upload"),
@@ -21,30 +38,7 @@ export function uploader(name, onEnrolled, alternative, signal) {
       h("small", null, "About five work best: facing the camera, on different days and in different light.")),
     h("div.actions", null, button("primary", () => input.click(), "Choose photos"), alternative),
     input);
-  let queue = Promise.resolve();
-
-  function add(files) {
-    for (const file of files) {
-      if (SYSTEM_FILE.test(file.name)) continue;
-      const row = h("li", { tabindex: -1 });
-      const show = (state, mark, text, remedy) => {
-        if (row.matches(":focus-within")) row.focus();
-        row.className = state;
-        fill(row, mark, h("div.about", null, h("strong", null, file.name), h("small", null, text)), remedy);
-      };
-      const attempt = (options) => {
-        show("busy", h("span.spinner"), "Checking…");
-        queue = queue.then(() => upload(file, { name: name(), ...options })).then((reply) => {
-          show("accepted", icon("check"), reply.added ? "Enrolled" : "Already enrolled");
-          onEnrolled(reply);
-        }, (refusal) => {
-          show("refused", icon("warning"), refusal.message, remedyFor(refusal, (more) => attempt({ ...options, ...more })));
-        });
-      };
-      attempt({});
-      verdicts.append(row);
-    }
-  }
+  const add = (files) => verdicts.append(...[...files].filter(({ name }) => !SYSTEM_FILE.test(name)).map((file) => verdictOn(file, uploads)));
 
   input.addEventListener("change", () => {
     add([...input.files]);
@@ -57,11 +51,35 @@ export function uploader(name, onEnrolled, alternative, signal) {
     zone.classList.remove("ready");
     add(event.dataTransfer.files);
   }, { signal });
-  return h("section.card.uploader", { "aria-label": "Add photos" }, zone, verdicts);
+  return h("section.card.uploader", { "aria-label": "Add photos" }, zone, verdicts, h("footer", null, clear));
+}
+
+function verdictOn(file, uploads) {
+  const row = h("li", { tabindex: -1 });
+  const picture = thumbnail(file);
+
+  function show(state, mark, text, remedy) {
+    if (row.matches(":focus-within")) row.focus();
+    row.className = state;
+    fill(row, mark, picture, h("div.about", null, h("strong", null, file.name), h("small", null, text)), remedy);
+  }
+
+  function attempt(options) {
+    show("busy", h("span.spinner"), "Checking…");
+    queue = queue.then(() => !uploads.dropped && upload(file, { ...uploads.subject, ...options })).then((reply) => {
+      if (!reply) return;
+      show("accepted", icon("check"), reply.added ? "Enrolled" : "Already enrolled");
+      uploads.onEnrolled(reply);
+    }, (refusal) => {
+      show("refused", icon("warning"), refusal.message, remedyFor(refusal, (more) => attempt({ ...options, ...more })));
+    });
+  }
+
+  attempt({});
+  return row;
 }
 
 async function upload(file, query) {
-  if (!query.name) throw new Error("This person is no longer enrolled");
   if (file.type.startsWith("video/")) throw new Error("Videos are enrolled with “recognd enroll”");
   if (file.size > overview.upload_limit) throw new Error(`Larger than ${overview.upload_limit / 1e6} MB`);
   await file.slice(0, 1).arrayBuffer().catch(() => {
@@ -72,7 +90,8 @@ async function upload(file, query) {
 
 function remedyFor({ forceable, faces }, retry) {
   if (forceable) return button("", () => retry({ force: true }), "Enrol anyway");
-  return faces && h("div.choices", { role: "group", "aria-label": "Which face?" },
+  if (!faces) return button("", () => retry(), "Try again");
+  return h("div.choices", { role: "group", "aria-label": "Which face?" },
     h("small", null, "Which one?"),
     faces.map((jpeg, index) => {
       const choice = button("choice", () => retry({ face: index + 1 }), faceFrom(jpeg));

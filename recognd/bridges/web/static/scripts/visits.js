@@ -1,12 +1,12 @@
 // Showing a visit, and correcting its verdict.
 
 import { post } from "./api.js";
-import { nameField, openDialog } from "./dialogs.js";
+import { openDialog, personField } from "./dialogs.js";
 import { button, h, named, toast } from "./dom.js";
 import { blankFace, face } from "./faces.js";
 import { capital, duration, enrolled, when } from "./words.js";
 
-export const visitKey = (visit) => [visit.visit, visit.verdict, visit.name, visit.present, visit.pictured];
+export const visitKey = (visit) => [visit.verdict, visit.person, visit.name, visit.present, visit.pictured, visit.corrected, when(visit.time)];
 
 export function visitRow(visit) {
   return h("li.visit", null, picture(visit), about(visit));
@@ -15,54 +15,64 @@ export function visitRow(visit) {
 export function visitCard(visit) {
   const id = `visit-${visit.visit}`;
   const actions = [
-    button(visit.name ? "" : "primary", () => askWho(visit), "This is…"),
-    visit.name && button("", () => confirmMistake(visit), h("span.clipped", null, "That was not ", named(visit.name))),
+    button(visit.name ? "" : "primary", () => askWho(visit, "visitor-photo"), "This is…"),
+    visit.corrected ? button("", () => confirmUndo(visit), "Undo")
+      : visit.name && button("", () => confirmMistake(visit), h("span.clipped", null, "That was not ", named(visit.name))),
   ].filter(Boolean);
   for (const action of actions) action.setAttribute("aria-describedby", id);
   return h("li.card.visitor", null, picture(visit), about(visit, id), h("div.actions", null, actions));
 }
 
+export const verdictBadge = ({ verdict }) => h(`span.badge.${verdict}`, null, capital(verdict));
+
+export const personLink = ({ person, name }) => h("a", { href: `#people/${person}` }, named(name));
+
 const picture = ({ visit, pictured }) => (pictured ? face("visitor-photo", { visit }) : blankFace());
 
 function about(visit, id) {
-  const badge = h(`span.badge.${visit.verdict}`, null, capital(visit.verdict));
-  return h("div.about", { id }, h("div.line", null, h("strong", null, label(visit)), badge), facts(visit));
-}
-
-function label(visit) {
-  if (visit.name) return h("a", { href: `#people/${visit.person}` }, named(visit.name));
-  return visit.pictured ? "Someone" : "No usable face";
-}
-
-function facts(visit) {
+  const label = visit.name ? personLink(visit) : visit.pictured ? "Someone" : "No usable face";
   const stay = visit.present ? h("span.now", null, "here now") : duration(visit.duration);
-  return h("small", null, `${visit.camera} · ${when(visit.time)} · `, stay);
+  return h("div.about", { id },
+    h("div.line", null, h("strong", null, label), verdictBadge(visit)),
+    h("small", null, `${visit.camera} · ${when(visit.time)} · `, stay));
 }
 
-function subject(visit, ...explanation) {
-  return h("div.subject", null, face("visitor-photo", { visit: visit.visit }, "The visitor"), h("p", null, ...explanation));
+function subject(route, query, ...explanation) {
+  return h("div.subject", null, face(route, query, "The visitor"), h("p", null, ...explanation));
 }
 
-function askWho(visit) {
-  const { field, input } = nameField({ value: visit.name, suggest: true });
+/** Ask for a name, and enrol. `query` tells both routes whose face is meant. */
+export function askName({ photoRoute, enrolRoute, query, explanation, value }) {
+  const { field, whom } = personField({ value });
   openDialog({
     title: "Who is this?",
-    content: [subject(visit, "The best pictures of this visit are enrolled. Give a new name, or add them to someone who is enrolled already."), field],
+    content: [subject(photoRoute, query, explanation, " Give a new name, or that of someone who is enrolled already."), field],
     action: "Enrol",
-    submit: async ({ force }) => {
-      toast(enrolled(await post("enroll-visit", { visit: visit.visit, name: input.value, force })));
-    },
+    submit: async ({ force }) => toast(enrolled(await post(enrolRoute, { ...query, ...(await whom()), force }))),
   });
 }
 
-function confirmMistake({ name, ...visit }) {
+export function askWho({ visit, name }, photoRoute) {
+  askName({ photoRoute, enrolRoute: "enroll-visit", query: { visit }, explanation: "The best pictures of this visit are enrolled.", value: name });
+}
+
+function confirmMistake({ visit, person, name }) {
   openDialog({
     title: ["That was not ", named(name), "?"],
-    content: subject(visit, "This face is stored as a counter-example, so that it no longer matches ", named(name), ". You can undo this on their page."),
+    content: subject("visitor-photo", { visit }, "This face is stored as a counter-example, so that it no longer matches ", named(name), "."),
     action: "Correct it",
+    submit: async () => toast("That face no longer matches ", named((await post("reject-visit", { visit, person })).name)),
+  });
+}
+
+function confirmUndo({ visit }) {
+  openDialog({
+    title: "Undo your correction?",
+    content: subject("visitor-photo", { visit }, "The pictures that it stored are erased. Someone who was enrolled from this visit alone is forgotten."),
+    action: "Undo",
     submit: async () => {
-      await post("reject-visit", { visit: visit.visit, name });
-      toast("That face no longer matches ", named(name));
+      await post("undo-visit", { visit });
+      toast("Undone");
     },
   });
 }

@@ -8,10 +8,25 @@ export function count(number, noun, plural = `${noun}s`) {
 
 export const who = (visit) => visit.name ?? (visit.verdict === "stranger" ? "Stranger" : "Unsure");
 
+export const clockTime = (unixSeconds) => new Date(unixSeconds * 1000).toLocaleTimeString([], { timeStyle: "short" });
+
+/** It changes at midnight, so whatever shows it must be made again then. */
 export function when(unixSeconds) {
-  const date = new Date(unixSeconds * 1000);
-  const today = date.toDateString() === new Date().toDateString();
-  return date.toLocaleString([], { weekday: today ? undefined : "short", hour: "numeric", minute: "2-digit" });
+  const today = new Date(unixSeconds * 1000).toDateString() === new Date().toDateString();
+  return today ? clockTime(unixSeconds) : `${dayName(unixSeconds)}, ${clockTime(unixSeconds)}`;
+}
+
+export function dayName(unixSeconds) {
+  const [date, now] = [new Date(unixSeconds * 1000), new Date()];
+  const year = date.getFullYear() === now.getFullYear() ? undefined : "numeric";
+  const daysAgo = Math.round((now.setHours(0, 0, 0, 0) - new Date(date).setHours(0, 0, 0, 0)) / 86400e3);
+  return ["Today", "Yesterday"][daysAgo] ?? date.toLocaleDateString([], { weekday: "short", day: "numeric", month: "short", year });
+}
+
+/** The start of a YYYY-MM-DD day, or of a later one, in Unix seconds. */
+export function startOf(isoDay, daysLater = 0) {
+  const date = new Date(`${isoDay}T00:00`);
+  return date.setDate(date.getDate() + daysLater) / 1000;
 }
 
 export const day = (unixSeconds) => new Date(unixSeconds * 1000).toLocaleDateString([], { dateStyle: "medium" });
@@ -25,5 +40,16 @@ export function enrolled({ name, added }) {
   return added ? `Enrolled ${count(added, "photo")} of ${name}` : `Already enrolled as ${name}`;
 }
 
-/** For searching: José is found by "jose". */
-export const folded = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase().trim();
+const ALPHABET = [..."abcdefghijklmnopqrstuvwxyz", "ae", "oe", "ss"];
+const collator = new Intl.Collator("en", { sensitivity: "base" });
+const plainLetters = new Map([["ı", "i"], ["þ", "th"]]); // which even English sorts apart
+
+function plain(letter) {
+  if (!plainLetters.has(letter)) plainLetters.set(letter, ALPHABET.find((each) => !collator.compare(each, letter)) ?? letter);
+  return plainLetters.get(letter);
+}
+
+/** For searching, as on any keyboard: José, Łukasz and O’Brien are found by jose, lukasz and obrien. */
+export function folded(text) {
+  return text.normalize("NFKD").toLowerCase().replace(/[\p{M}\p{P}\p{Z}\p{Sk}\p{Cf}ʹ-ʿ]/gu, "").replace(/\p{Script=Latin}/gu, plain);
+}

@@ -1,0 +1,35 @@
+// A person's external id, groups and last valid day.
+
+import { post } from "./api.js";
+import { openDialog, textField } from "./dialogs.js";
+import { h, named, toast } from "./dom.js";
+import { day, startOf } from "./words.js";
+
+export function attributeBadges({ external_id, groups, valid_until, expired }, { brief } = {}) {
+  const lastDay = valid_until && day(startOf(valid_until));
+  return h("div.badges", null,
+    lastDay && (expired ? h("span.badge.offline", null, brief ? "Expired" : `Expired: valid until ${lastDay}`) : h("span.badge.unsure", null, `Until ${lastDay}`)),
+    groups.map((group) => h("bdi.badge", null, group)),
+    !brief && external_id && h("span.badge", null, "External id ", named(external_id)));
+}
+
+export function askForAttributes({ person, name, external_id, groups, valid_until }) {
+  const fields = {
+    external_id: textField("External id", { value: external_id, maxlength: 200 }, "Your own id for them, which events carry."),
+    groups: textField("Groups", { value: groups.join(", ") }, "With commas between them. Events carry these too."),
+    valid_until: textField("Last valid day", { type: "date", value: valid_until, max: "9999-12-31", dir: null }, "After it, they are not matched."),
+  };
+  const read = (key, text) => (key === "groups" ? text.split(",").map((group) => group.trim()).filter(Boolean) : text.trim() || null);
+  openDialog({
+    title: ["Edit ", named(name)],
+    content: Object.values(fields).map(({ field }) => field),
+    action: "Save",
+    submit: async () => {
+      // Only what was changed here, so that it undoes nobody else's change.
+      const changed = Object.entries(fields).filter(([, { input }]) => input.value !== input.defaultValue);
+      const changes = Object.fromEntries(changed.map(([key, { input }]) => [key, read(key, input.value)]));
+      await post("edit", null, { body: JSON.stringify({ person, ...changes }) });
+      toast("Saved");
+    },
+  });
+}

@@ -8,6 +8,9 @@ from recognd.recognition.evidence import joined
 from recognd.recognition.lookalikes import Roll
 from recognd.recognition.stages import Vectors
 
+MAX_PAIRS = 20
+"""The search goes on once some of them have been dealt with."""
+
 
 class Lookalikes:
     def __init__(self, matcher: Roll, faces_of: Callable[[Person], list[Vectors]]) -> None:
@@ -28,10 +31,10 @@ class Lookalikes:
     def check(self, seconds: float) -> None:
         """Check one person, and more while time is left: all pairs of thousands take minutes."""
         deadline = time.monotonic() + seconds
-        while self._unchecked:
+        while self._unchecked and len(self.pairs) < MAX_PAIRS:
             _, person = self._unchecked.popitem()
             others = self._matcher.others_like(person, joined(self._faces_of(person)))
             new = [(person, other) for other in others if (other, person) not in self.pairs]
-            self.pairs = [*self.pairs, *new]
+            self.pairs = [*self.pairs, *new[:1]]  # any more show once these two are merged
             if time.monotonic() >= deadline:
                 return

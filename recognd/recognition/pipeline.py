@@ -174,7 +174,7 @@ class Pipeline:
         visit.follow(time, track.box)
         if face and sample and not visit.continuity.in_doubt:
             visit.continuity.remember(face)
-            visit.keep(sample, Portrait.cut(frame, face.detection), self._matcher)
+            visit.keep(sample, Portrait.cut(frame, face.detection))
         if changed and visit.judge(self._matcher):
             events.append(self._announce(visit, time))
         return events
@@ -236,6 +236,7 @@ class Pipeline:
             visit.conclude()
             events.append(self._announce(visit, time))
         visit.close()
+        visit.choose_portraits(self._matcher)
         self._strangers.admit(visit, self._matcher, is_over=True)
         self._on_departure(visit)
         return [*events, Departure(**vars(visit.facts()), time=time, duration=visit.duration)]
@@ -245,6 +246,7 @@ class Pipeline:
         return [event for track in list(self._visits) for event in self._end(track, time)]
 
     def _announce(self, visit: Visit, time: float) -> Event:
+        visit.choose_portraits(self._matcher)
         self._strangers.admit(visit, self._matcher)
         if visit.match.verdict is Verdict.UNSURE:
             self.unsure[str(visit.match.doubt)] += 1

@@ -8,8 +8,17 @@ from recognd.recognition.matcher import Matcher
 from recognd.vision.portrait import Portrait
 
 MAX_PORTRAITS = 3
+MAX_CANDIDATES = 5
 
 Kept: TypeAlias = tuple[Sample, Portrait]
+
+
+def with_another(kept: Sequence[Kept], new: Kept) -> list[Kept]:
+    """Until the next ranking merit alone decides, at no cost. The first keeps its place."""
+    offered = [*kept, new]
+    if len(offered) > MAX_CANDIDATES:
+        del offered[min(range(1, len(offered)), key=lambda at: offered[at][0].merit)]
+    return offered
 
 
 def best_portraits(

@@ -62,7 +62,7 @@ class Moment:
         if sample.vectors:
             visit.evidence.offer(sample)
         visit.box = face.detection.box
-        visit.keep(sample, Portrait.cut(still, face.detection), self._matcher)
+        visit.keep(sample, Portrait.cut(still, face.detection))
         return visit
 
     def _likeness(self, sample: Sample, visit: Visit) -> float:

@@ -8,7 +8,7 @@ from recognd.protocol.events import Sighting, Verdict, VisitFacts
 from recognd.recognition.continuity import Continuity
 from recognd.recognition.evidence import Evidence, Sample
 from recognd.recognition.matcher import Doubt, Match, Matcher
-from recognd.recognition.portraits import Kept, best_portraits
+from recognd.recognition.portraits import Kept, best_portraits, with_another
 from recognd.vision.portrait import Portrait
 from recognd.vision.quality import Flaw
 
@@ -40,7 +40,7 @@ class Visit:
         self.evidence = Evidence()
         self.continuity = Continuity()
         self.portraits: list[Kept] = []
-        """The best faces, the very best first."""
+        """The best faces as last chosen, the very best first, and a few that have come since."""
         self.visitor: str | None = None
         self.is_forgotten = False
         """Whether its person was forgotten while it was open: then no face of it may be kept."""
@@ -102,9 +102,11 @@ class Visit:
         admitted = fits and self.evidence.offer(sample)
         return admitted or self.continuity.is_unsupported != was_unsupported
 
-    def keep(self, sample: Sample, portrait: Portrait, matcher: Matcher) -> None:
-        offered = [*self.portraits, (sample, portrait)]
-        self.portraits = best_portraits(offered, self.evidence.samples, matcher)
+    def keep(self, sample: Sample, portrait: Portrait) -> None:
+        self.portraits = with_another(self.portraits, (sample, portrait))
+
+    def choose_portraits(self, matcher: Matcher) -> None:
+        self.portraits = best_portraits(self.portraits, self.evidence.samples, matcher)
 
     def judge(self, matcher: Matcher, *, afresh: bool = False) -> bool:
         """Weigh the evidence, and return whether there is news to announce.

@@ -76,7 +76,7 @@ def test_changes_at_any_photo_of_a_rebuild_reach_the_new_templates(home, control
         for number in (1, 2):
             control.enroll(name, home.photo(person, number))
     query(home, "DELETE FROM templates")
-    requests = [Forget("Ann"), Rename("Bob", "Robert")]
+    requests = [Forget("Ann"), Rename(old="Bob", new="Robert")]
     engine = Engine(load_settings(home.config), meddle)
     stages, matcher = engine.recogniser.stages, engine.recogniser.matcher
     [bob] = stages.finder.in_photo(sample_photo(BOB, 1))

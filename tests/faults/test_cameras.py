@@ -151,6 +151,6 @@ def test_thread_pools_stay_small_however_many_cores_the_host_has(home, yunet_mod
     daemon = home.start()
     enroll(home.control, "Ann", ANN)
     wait_for(lambda: present(home))
-    own = ["main", "gallery", "camera", "ZeroMQ input and output", "ZeroMQ reaper"]
+    own = ["main", "gallery", "history", "camera", "ZeroMQ input and output", "ZeroMQ reaper"]
     own += ["events gate", "control gate", "a client's requests", "its replies"]
     assert usage_of(daemon.pid).threads <= len(own) + len(home.control.status()["plugins"])

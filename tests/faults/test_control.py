@@ -92,12 +92,19 @@ def requests(draw, stored):
     at = draw(st.integers(0, len(stored["jpeg"])))
     jpeg = stored["jpeg"][:at] + draw(st.binary(max_size=4)) + stored["jpeg"][at:]
     photo = stored | {"geometry": geometry, "jpeg": jpeg, "impostor": draw(st.booleans())}
-    likely = dict.fromkeys(("name", "old", "new", "visit"), NAMES) | {
+    likely = dict.fromkeys(("name", "old", "new", "visit", "external_id"), NAMES)
+    likely |= dict.fromkeys(("force", "together", "newest_first"), st.booleans())
+    likely |= dict.fromkeys(("person", "into", "visitor"), st.sampled_from("ab"))
+    likely |= dict.fromkeys(("since", "until"), numbers)
+    likely |= dict.fromkeys(("after", "cursor"), NAMES | st.sampled_from(["1.5_2", "nan_1", "_"]))
+    likely |= {
+        "attributes": st.fixed_dictionaries({"groups": st.lists(NAMES, max_size=2)}),
+        "groups": st.lists(NAMES, max_size=2),
+        "limit": st.integers(0, 3),
+        "valid_until": st.dates().map(str),
         "camera": st.just("door"),
         "face": st.integers(1, 2**63),
         "files": st.just([{"photos": [photo]}]),
-        "force": st.booleans(),
-        "person": st.sampled_from("ab"),
         "photo": st.integers(4, 8),
         "photos": st.just([photo]),
         "picture": pictures(),

@@ -87,5 +87,6 @@ def test_a_face_behind_a_hand_is_not_the_best_picture_however_sharp(door):
     for time, (label, merit, pixels) in enumerate(looks):
         sample = Sample(time, merit, door.stages.extract([pixels]))
         visit.evidence.offer(sample)
-        visit.keep(sample, label, door.gallery)
+        visit.keep(sample, label)
+    visit.choose_portraits(door.gallery)
     assert [label for _, label in visit.portraits] == ["clear"] * 3

@@ -18,7 +18,7 @@ def run_released(home, release, *arguments):
 
 def contents(home):
     gallery = Gallery(home.state_dir / "gallery.db", writable=False)
-    return [gallery.photo(photo) for (photo,) in query(home, "SELECT id FROM photos")]
+    return [gallery.photo(photo) for (photo,) in query(home, "SELECT id FROM photos ORDER BY id")]
 
 
 def test_its_gallery_and_its_export(home, release, request):

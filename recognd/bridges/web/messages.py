@@ -7,7 +7,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from recognd.client import NotRunning, RecogndError
+from recognd.client import Code, NotRunning, RecogndError
 from recognd.protocol.requests import Jpeg
 
 T = TypeVar("T")
@@ -38,6 +38,8 @@ async def failure_reply(_: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return json_reply({"error": error.detail}, error.status_code)
     status = next(status for kind, status in FAILURES.items() if isinstance(error, kind))
+    if isinstance(error, RecogndError) and error.code == Code.BAD_REQUEST:
+        status = 400
     return json_reply(
         error.as_reply() if isinstance(error, RecogndError) else {"error": str(error)}, status
     )

@@ -20,7 +20,6 @@ from recognd.system.native import release_free_memory
 
 log = logging.getLogger(__name__)
 
-MAX_LOOKALIKES = 20
 FIXED_AT_START = ("state_dir", "runtime_dir", "device", "network", "metrics")
 
 
@@ -46,8 +45,7 @@ def status(engine: Engine, request: Status) -> Report:
         verdicts=dict(live.verdicts),
         history=live.history.status(),
         lookalikes=[
-            (Who(one.name, one.id), Who(other.name, other.id))
-            for one, other in engine.lookalikes[:MAX_LOOKALIKES]
+            (Who(one.name, one.id), Who(other.name, other.id)) for one, other in engine.lookalikes
         ],
     )
 

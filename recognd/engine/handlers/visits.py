@@ -19,6 +19,7 @@ from recognd.protocol.people import Who
 from recognd.protocol.person import Person
 from recognd.protocol.requests import Jpeg
 from recognd.recognition.matcher import Match
+from recognd.recognition.portraits import MAX_PORTRAITS
 from recognd.recognition.visit import Visit
 from recognd.vision.portrait import Portrait
 
@@ -106,7 +107,7 @@ def undo_visit(engine: Engine, request: visits.UndoVisit) -> Who:
 def _find(engine: Engine, visit_id: str) -> _Seen:
     live = engine.live
     if visit := live.ask(partial(live.visitors.get, visit_id)):
-        portraits = [portrait for _, portrait in visit.portraits]
+        portraits = [portrait for _, portrait in visit.portraits[:MAX_PORTRAITS]]
         return _Seen(visit_id, portraits, visit.match, visit.visitor, visit)
     picture = engine.history.picture(visit_id)
     with engine.history.file() as file:

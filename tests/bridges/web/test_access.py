@@ -46,7 +46,7 @@ def test_every_route_but_signing_in_needs_both_halves_of_the_login(household, co
         for headers in incomplete:
             reply = console.send(method, path, headers=headers, name="Ann", photo=1)
             assert reply.status == 401, (method, path, headers)
-        assert console.send(method, path).status in (200, 400), (method, path)
+        assert console.send(method, path).status in (200, 400, 422), (method, path)
     assert len(household.control.people()) == 2
 
 

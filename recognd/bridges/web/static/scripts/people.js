@@ -12,6 +12,7 @@ import { onGalleryChange } from "./overview.js";
 import { count, folded } from "./words.js";
 
 const PAGE = 60;
+const LOOKALIKES_AT_ONCE = 2;
 
 /** The name of someone who has no photo yet. It stays out of the address, and so of the history. */
 export let newcomer = null;
@@ -74,7 +75,7 @@ export function peoplePage(signal) {
     h("header.title", null,
       h("div", null, heading("People"), summary),
       h("div.actions", null, search, button("primary", add, icon("plus"), "Add a person"))),
-    showNotices(h("div"), ({ lookalikes }) => lookalikes.map(sameFace), signal),
+    showNotices(h("div"), ({ lookalikes }) => lookalikes.slice(0, LOOKALIKES_AT_ONCE).map(sameFace), signal),
     list, more, nobody,
   ];
 }

@@ -39,6 +39,7 @@ class Form(ABC):
 
 class SubspaceExtractor(Extractor):
     options = FormOptions
+    quick = True
     forms: ClassVar[Mapping[str, Form]]
     folder: ClassVar[Path]
     """Holds FORM.npz for each form."""

@@ -36,7 +36,8 @@ def describe_event(event: object) -> str | None:
     """Put an event in words, or return None if people have no use for it."""
     match event:
         case Identity(camera, verdict=verdict, score=score):
-            return f"{camera}: {_who(event)} is here ({verdict}, score {score:.1f})"
+            live = ", live" * (event.liveness == "live")
+            return f"{camera}: {_who(event)} is here ({verdict}, score {score:.1f}{live})"
         case Departure(camera, duration=duration):
             return f"{camera}: {_who(event)} left after {duration:.1f} s"
         case CameraChange(camera=camera, state=state):
@@ -60,6 +61,8 @@ def describe_person(person: PersonEntry) -> str:
 
 
 def _who(visit: VisitFacts) -> str:
+    if visit.liveness == "spoof":
+        return "a picture of a face"
     return visit.name or ("a stranger" if visit.verdict == "stranger" else "someone")
 
 

@@ -84,7 +84,8 @@ class Control:
         for _ in range(LIVE_FRAMES - 1):
             time.sleep(seconds / (LIVE_FRAMES - 1))
             pictures.append(self.snapshot(camera))
-        return self.enroll_pictures(name, pictures, force=force)
+        frames = cast(list[Picture], pictures)
+        return self._send(faces.Enroll(name=name, pictures=frames, force=force, camera=camera))
 
     def enroll_pictures(
         self, name: str, pictures: Sequence[Reply], *, face: int | None = None, force: bool = False
@@ -92,14 +93,14 @@ class Control:
         frames = cast(list[Picture], pictures)
         return self._send(faces.Enroll(name=name, pictures=frames, face=face, force=force))
 
-    def identify(self, file: File) -> list[Reply]:
+    def identify(self, file: File, *, liveness: bool = False) -> list[Reply]:
         """Return the faces in a photo, the largest first, with boxes in the photo's pixels."""
         from recognd.capture.photos import IN_DETAIL, PHOTO
         from recognd.capture.pictures import photo_picture
 
         for limits in (PHOTO, IN_DETAIL):  # the second is slower, and seldom needed
             picture, scale = photo_picture(_source(file), limits)
-            found = self._send(faces.Identify(Picture(**picture)))["faces"]
+            found = self._send(faces.Identify(Picture(**picture), liveness))["faces"]
             if scale == 1 or all(face["skipped"] != "too small" for face in found):
                 break
         return [face | {"box": [round(value * scale) for value in face["box"]]} for face in found]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from recognd.client import Control, RecogndError
 from recognd.client.control import PROMPT
 from recognd.protocol.events import CameraState, Verdict
-from recognd.protocol.status import CameraStatus, PluginHealth, Report, Status
+from recognd.protocol.status import CameraStatus, Report, Status
 from recognd.settings import Settings
 from recognd.vision.quality import Flaw
 
@@ -62,7 +62,7 @@ class _StatusCollector(Collector):
         if status:
             yield GaugeMetricFamily("recognd_people", "People in the gallery.", status.people)
             yield from _cameras(status.cameras)
-            yield from _plugins(status.plugins, status.detector)
+            yield from _plugins(status)
             yield from _visits(status)
 
 
@@ -93,12 +93,12 @@ def _cameras(cameras: Mapping[str, CameraStatus]) -> Iterator[Metric]:
     yield from (skipped, states, lag)
 
 
-def _plugins(plugins: Mapping[str, PluginHealth], detector: str) -> Iterator[Metric]:
+def _plugins(status: Report) -> Iterator[Metric]:
+    stages = dict.fromkeys(status.liveness, "liveness") | {status.detector: "detector"}
     for key, (name, about) in PLUGIN_COUNTERS.items():
         counter = CounterMetricFamily(f"recognd_{name}", about, labels=["stage", "plugin"])
-        for plugin, health in plugins.items():
-            stage = "detector" if plugin == detector else "extractor"
-            counter.add_metric([stage, plugin], getattr(health, key))
+        for plugin, health in status.plugins.items():
+            counter.add_metric([stages.get(plugin, "extractor"), plugin], getattr(health, key))
         yield counter
 
 
@@ -109,3 +109,4 @@ def _visits(status: Report) -> Iterator[Metric]:
         ended.add_metric([verdict], status.verdicts.get(verdict, 0))
         present.add_metric([verdict], sum(v.verdict == verdict for v in status.present))
     yield from (ended, present)
+    yield CounterMetricFamily("recognd_spoofs", "Ended visits that were pictures.", status.spoofs)

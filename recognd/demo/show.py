@@ -38,6 +38,7 @@ device = "demo"
 
 [cameras.door]
 source = "door.avi"
+liveness = "off"  # these visitors are photos
 """
 
 

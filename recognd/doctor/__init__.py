@@ -47,6 +47,7 @@ def _examine(config: Path | None, settings: Settings, status: Report | None) -> 
         return [
             *findings,
             *recognition.models(status.detector, status.extractors, status.unused),
+            *recognition.liveness(status.liveness, settings.cameras, status.spoofs),
             *recognition.faults(status.plugins),
             *cameras.examine_running(settings, status.cameras),
             *recognition.lookalikes(status.lookalikes),
@@ -58,6 +59,9 @@ def _examine(config: Path | None, settings: Settings, status: Report | None) -> 
         stages = usable_stages(settings)
         finder = stages.finder
         findings += recognition.models(stages.detector.name, list(stages.members), stages.unused)
+        findings += recognition.liveness(
+            [each.name for each in stages.liveness], settings.cameras, 0
+        )
         if not any(each.topic == "gallery" and each.level is Level.PROBLEM for each in findings):
             findings += recognition.lookalikes(read_lookalikes(stages, SECONDS_FOR_LOOKALIKES))
     return [*findings, *cameras.examine_stopped(settings, finder)]

@@ -48,7 +48,7 @@ def _attempt(offer: Offer[Any], settings: Settings, plugins: Plugins) -> str | N
         tables = {name: settings.plugins.get(name, {})}
         alone = Plugins([offer, *plugins.of(Detector).values()])
         stages = Stages(
-            replace(settings, recognition=Recognition(), plugins=tables), alone, uncalibrated=True
+            replace(settings, recognition=Recognition(), plugins=tables), alone, unfinished=True
         )
         if name not in stages.extractors:
             raise RecogndError(stages.unused[name])

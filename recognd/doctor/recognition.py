@@ -8,6 +8,7 @@ from recognd.protocol.history import HistoryStatus
 from recognd.protocol.people import Who, merge_advice
 from recognd.protocol.person import Person
 from recognd.protocol.status import PluginHealth, Report
+from recognd.settings import Camera
 
 AMPLE_PHOTOS = 3
 NAMES_LISTED = 10
@@ -24,6 +25,21 @@ def models(
         yield problem("models", fact, 'Mend one of those below, or set extractors = "auto".')
     for name, reason in unused.items():
         yield hint("models", f"{name} is not in use", reason)
+
+
+def liveness(
+    checks: Sequence[str], cameras: Mapping[str, Camera], spoofs: int
+) -> Iterator[Finding]:
+    if off := [name for name, camera in cameras.items() if camera.liveness == "off"]:
+        fact = f"a photo held up to {', '.join(off)} can get a name"
+        yield hint(
+            "liveness", fact, "Remove `liveness` from the camera's settings, unless you mean it."
+        )
+    if spoofs:
+        fact = f"{spoofs} of the visits were taken for pictures of faces"
+        advice = 'If they were people, light the door better, or set liveness = "off".'
+        yield hint("liveness", fact, advice)
+    yield ok("liveness", f"checked by {', '.join(checks) or 'no plugin'}")
 
 
 def faults(plugins: Mapping[str, PluginHealth]) -> Iterator[Finding]:

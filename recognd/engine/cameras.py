@@ -66,7 +66,15 @@ def pipeline_of(
 ) -> Pipeline:
     zone = zone_of(options)
     return Pipeline(
-        name, stages, matcher, options.smallest_face, None, on_departure, zone, strangers
+        name,
+        stages,
+        matcher,
+        options.smallest_face,
+        None,
+        on_departure,
+        zone,
+        strangers,
+        options.liveness,
     )
 
 

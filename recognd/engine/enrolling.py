@@ -11,7 +11,7 @@ from recognd.gallery.strays import strays_among
 from recognd.gallery.templates import stored_form
 from recognd.protocol.attributes import Attributes
 from recognd.protocol.errors import Code, PluginFault, RecogndError
-from recognd.protocol.events import Action
+from recognd.protocol.events import Action, Liveness
 from recognd.protocol.faces import Added
 from recognd.protocol.names import MAX_LENGTH
 from recognd.protocol.person import Person
@@ -53,6 +53,13 @@ def enroll_together(
         refusals.get(index) or store(engine, "enrolled", name, candidates)
         for index, candidates in enumerate(files)
     ]
+
+
+def refuse_spoof(liveness: Liveness) -> None:
+    if liveness is Liveness.SPOOF:
+        raise RecogndError(
+            "the camera was shown a picture of a face, and learns nothing from it", Code.SPOOF
+        )
 
 
 def is_same_person(engine: Engine, person: Person, candidates: Sequence[Candidate]) -> bool:

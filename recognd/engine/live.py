@@ -15,7 +15,15 @@ from recognd.engine.recording import record
 from recognd.engine.station import LiveStation, PushStation, Station
 from recognd.engine.visitors import Visitors
 from recognd.history.keeper import Keeper
-from recognd.protocol.events import Action, CameraChange, Event, GalleryChange, Heartbeat, Presence
+from recognd.protocol.events import (
+    Action,
+    CameraChange,
+    Event,
+    GalleryChange,
+    Heartbeat,
+    Liveness,
+    Presence,
+)
 from recognd.protocol.person import Person
 from recognd.recognition.stages import Vectors
 from recognd.recognition.strangers import Strangers
@@ -48,6 +56,7 @@ class Live:
         self._today = date.today()
         self.verdicts: Counter[str] = Counter()
         """Of the visits that have ended."""
+        self.spoofs = 0
         self.started = time.monotonic()
         self._wake, self._send = mailbox.wake, send
 
@@ -146,6 +155,7 @@ class Live:
 
     def _departed(self, visit: Visit) -> None:
         self.verdicts[str(visit.match.verdict)] += 1
+        self.spoofs += visit.vitals.answer is Liveness.SPOOF
         if visit.is_forgotten and not visit.match.person:
             visit.portraits = []
         self.visitors.remember(visit)

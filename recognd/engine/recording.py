@@ -23,6 +23,7 @@ def record(history: Keeper, visit: Visit, members: Mapping[str, Member]) -> None
     row = PastVisit(
         *(facts.visit, facts.camera, facts.verdict, None, facts.person),
         *(unix_time(visit.started), visit.duration, facts.visitor),
+        liveness=facts.liveness,
     )
     extractors = members if facts.visitor else {}
     history.record(

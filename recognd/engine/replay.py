@@ -24,7 +24,7 @@ def replay_file(
     """Yield what the daemon would publish. It needs no lock, and leaves the gallery as it is."""
     if camera is not None:
         require_camera(camera, settings.cameras)
-    options = settings.cameras[camera] if camera else Camera(source=str(path))
+    options = settings.cameras[camera] if camera else Camera(source=str(path), liveness="off")
     doze = doze_of(options)
     with closing(VideoFile(path, options.decoder_threads, options.rotate, doze)) as video:
         stages, envelope = Stages(settings), Envelope(settings.device)

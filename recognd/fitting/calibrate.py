@@ -68,7 +68,7 @@ def stages_for(settings: Settings, only: str | None) -> Stages:
     """Load the selected extractors, or one of them, whether it is selected or not."""
     if only:
         settings = replace(settings, recognition=replace(settings.recognition, extractors=[only]))
-    stages = Stages(settings, uncalibrated=True)
+    stages = Stages(settings, unfinished=True)
     if not stages.extractors:
         raise RecogndError("no extractor is usable; `recognd plugins list` says why")
     return stages

@@ -13,7 +13,7 @@ from typing import Any
 
 from recognd.history.ageing import Age, Clock
 from recognd.protocol.errors import Code, RecogndError
-from recognd.protocol.events import Verdict
+from recognd.protocol.events import Liveness, Verdict
 from recognd.protocol.history import History, HistoryPage, HistorySince, NewVisits, PastVisit
 from recognd.system.clock import EARLIEST
 from recognd.system.files import private_file
@@ -32,6 +32,7 @@ SCHEMA = """
         duration REAL NOT NULL,
         visitor TEXT,
         pictured INTEGER NOT NULL,
+        liveness TEXT NOT NULL,
         written REAL NOT NULL  -- the history's age at the time
     );
     CREATE INDEX by_id ON visits (visit);
@@ -53,7 +54,7 @@ QUICK_TO_VACUUM = 4_000_000
 
 _ROWS = (
     "SELECT seq, visit, camera, verdict, (SELECT id FROM people WHERE number = person),"
-    " start, duration, visitor, pictured FROM visits"
+    " start, duration, visitor, pictured, liveness FROM visits"
 )
 _NUMBER = "(SELECT number FROM people WHERE id = ?)"
 
@@ -82,9 +83,10 @@ class HistoryFile:
             self._query("UPDATE history SET age = ?, wall = ?", self._age.seconds, self._age.wall)
             for visit in visits:
                 self._query(
-                    "INSERT INTO visits VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    "INSERT INTO visits VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                     *(visit.visit, visit.camera, str(visit.verdict), self._number(visit.person)),
                     *(visit.start, visit.duration, visit.visitor, visit.pictured),
+                    str(visit.liveness),
                     self._age.seconds,
                 )
             if self._age.leap:
@@ -248,12 +250,21 @@ class HistoryFile:
 
 
 def _visit_of(_: int, visit: str, camera: str, verdict: str, person: str, *rest: Any) -> PastVisit:
-    start, duration, visitor, pictured = rest
-    if verdict not in Verdict.__members__.values():
+    start, duration, visitor, pictured, liveness = rest
+    if verdict not in Verdict.__members__.values() or liveness not in list(Liveness):
         raise sqlite3.DatabaseError("a row is garbled")
     shown = person if verdict == Verdict.KNOWN else None
     return PastVisit(
-        visit, camera, Verdict(verdict), None, shown, start, duration, visitor, bool(pictured)
+        visit,
+        camera,
+        Verdict(verdict),
+        None,
+        shown,
+        start,
+        duration,
+        visitor,
+        bool(pictured),
+        liveness=Liveness(liveness),
     )
 
 

@@ -6,6 +6,7 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import islice
 from queue import Empty, SimpleQueue
 from typing import Any, NoReturn, TypeVar
@@ -20,6 +21,7 @@ from recognd.plugin.types import (
     Extractor,
     Floats,
     Image,
+    LivenessCheck,
     Source,
     overrides,
 )
@@ -31,6 +33,8 @@ SECONDS_TO_LOAD = 60.0
 SECONDS_PER_CALL = 2.0
 SECONDS_PER_FACE = 0.5
 SECONDS_PER_MEGAPIXEL = 10.0
+SECONDS_FOR_SUM = 0.0005
+"""The limits above suit a processor ten times slower than a desktop's, which takes this long."""
 SECONDS_BETWEEN_LOG_LINES = 60.0
 MAX_FACES = 1000
 MAX_VALUE = 1e15
@@ -87,6 +91,7 @@ class Guard:
             self._outcomes.get()
             self._abandoned = False
         self._jobs.put(job)
+        seconds *= _allowance()
         try:
             result: T
             result, error = self._outcomes.get(timeout=seconds)
@@ -104,6 +109,17 @@ class Guard:
             self._logged_at = time.monotonic()
             log.error("%s failed: %s", self.label, fault)
         raise PluginFault(f"{self.label} failed: {fault}")
+
+
+@cache
+def _allowance() -> float:
+    """Return how many times the usual limits this processor needs, by timing a fixed sum."""
+    square, times = np.ones((128, 128), np.float32), []
+    for _ in range(3):
+        started = time.thread_time()
+        square @ square
+        times.append(time.thread_time() - started)
+    return max(min(times) / SECONDS_FOR_SUM, 1)
 
 
 def _serve(jobs: SimpleQueue[_Job], outcomes: SimpleQueue[_Outcome]) -> None:
@@ -169,6 +185,23 @@ class GuardedExtractor:
             lambda: _checked(self.plugin.distance(_frozen(probes), _frozen(templates)), *shape),
             SECONDS_PER_CALL + probes.size * len(templates) / 1e7,
         )
+
+
+class GuardedLiveness:
+    def __init__(self, factory: type[LivenessCheck], context: Context) -> None:
+        self.name = factory.name
+        self.guard = Guard(f"liveness {self.name}")
+        self.plugin = self.guard.load(lambda: factory(context))
+        self.interval = self.guard.load(lambda: float(self.plugin.interval))
+
+    def look(self, frame: Image, face: Detection, time: float, memory: dict[str, Any]) -> float:
+        def job() -> float:
+            evidence = float(self.plugin.look(_frozen(frame), face, time, memory))
+            if not math.isfinite(evidence):
+                raise PluginFault(f"returned {evidence}")
+            return evidence if self.plugin.confirms else min(evidence, 0)
+
+        return self.guard.call(job, SECONDS_PER_CALL + SECONDS_PER_FACE)
 
 
 class GuardedSource(Source):

@@ -77,7 +77,7 @@ class Plugins:
                 f"{API_VERSION}; install matching versions"
             )
         manager = pluggy.PluginManager("recognd")
-        hooks = {f"recognd_{kind.kind}s": kind for kind in KINDS}
+        hooks = {f"recognd_{kind.kind.removesuffix('s')}s": kind for kind in KINDS}
         spec = pluggy.HookspecMarker("recognd")(lambda: None)
         manager.add_hookspecs(SimpleNamespace(**dict.fromkeys(hooks, spec)))  # type: ignore[arg-type]
         manager.register(plugin)

@@ -6,14 +6,14 @@ from typing import Any
 
 from recognd.conformance.checks import check, installed
 from recognd.conformance.report import Report
-from recognd.plugin.types import Context, Detector, Extractor, Source
+from recognd.plugin.types import Context, Detector, Extractor, LivenessCheck, Source
 from recognd.protocol.errors import PluginFault
 
 __all__ = ["PluginFault", "Report", "check_plugin"]
 
 
 def check_plugin(
-    plugin: str | type[Extractor | Detector | Source],
+    plugin: str | type[Extractor | Detector | Source | LivenessCheck],
     *,
     options: Mapping[str, Any] | None = None,
     models_dir: Path = Path(),

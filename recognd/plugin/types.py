@@ -127,7 +127,8 @@ class Context:
 class Component(ABC):
     """What all kinds of plugin share. A subclass that sets `kind` declares a new kind.
 
-    Plugins offer their classes of that kind through a hook called `recognd_KINDs`.
+    Plugins offer their classes of that kind through a hook called `recognd_KINDs`, or
+    `recognd_liveness`.
     """
 
     kind: ClassVar[str]
@@ -145,6 +146,8 @@ class Extractor(Component):
     kind = "extractor"
     calibration: Path | None = None
     """A file written by `recognd calibrate --output`, which spares users that step."""
+    quick: ClassVar[bool] = False
+    """It takes about a millisecond, so it can spare a slower one a look at the same face again."""
 
     def __init__(self, context: Context) -> None:
         """Load the model, or raise `Unavailable` with the reason."""
@@ -215,6 +218,26 @@ class Source(Component):
     @abstractmethod
     def close(self) -> None:
         """Release the camera."""
+
+
+class LivenessCheck(Component):
+    """Tells a face that is really there from a picture of one."""
+
+    kind = "liveness"
+    confirms: ClassVar[bool] = True
+    """Whether it can vouch for a face. One that only ever objects cannot serve `require-live`."""
+    interval: ClassVar[float] = 3.0
+    """Seconds between routine looks at a face. The host looks sooner when it has a reason."""
+
+    def __init__(self, context: Context) -> None:
+        """Load the model, or raise `Unavailable` with the reason."""
+
+    @abstractmethod
+    def look(self, frame: Image, face: Detection, time: float, memory: dict[str, Any]) -> float:
+        """Return the evidence: 1 or more for live, -1 or less for a spoof, 0 for none.
+
+        All checks' evidence is added up. `memory` starts empty, and is kept for one visit.
+        """
 
 
 KINDS = Component.__subclasses__()

@@ -21,6 +21,7 @@ class Code(StrEnum):
     ALREADY_ENROLLED = auto()
     LOOKS_LIKE_ANOTHER = auto()
     UNLIKE_PERSON = auto()
+    SPOOF = auto()
     UNAVAILABLE = auto()
     PLUGIN_FAULT = auto()
     NOT_RUNNING = auto()

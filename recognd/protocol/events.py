@@ -21,6 +21,12 @@ class Verdict(StrEnum):
     UNSURE = auto()
 
 
+class Liveness(StrEnum):
+    LIVE = auto()
+    SPOOF = auto()
+    UNKNOWN = auto()
+
+
 class CameraState(StrEnum):
     ONLINE = auto()
     OFFLINE = auto()
@@ -40,6 +46,7 @@ class VisitFacts:
     external_id: str | None = field(default=None, kw_only=True)
     groups: list[str] = field(default_factory=list, kw_only=True)
     visitor: str | None = field(default=None, kw_only=True)
+    liveness: Liveness = field(default=Liveness.UNKNOWN, kw_only=True)
 
 
 @dataclass(frozen=True)

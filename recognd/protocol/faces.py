@@ -5,9 +5,9 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from recognd.protocol.attributes import Attributes
-from recognd.protocol.events import Verdict
+from recognd.protocol.events import Liveness, Verdict
 from recognd.protocol.people import Who
-from recognd.protocol.requests import MAX_PICTURE_SIDE, MAX_PICTURES, Id, Picture, Request
+from recognd.protocol.requests import MAX_PICTURE_SIDE, MAX_PICTURES, Id, Label, Picture, Request
 
 MAX_FILES = 32
 MAX_RESTORED_PHOTOS = 100
@@ -43,12 +43,14 @@ class Outcomes(Struct):
     """For each, the reply or the refusal that `enroll` would give."""
 
 
-class IdentifiedFace(Struct):
+class IdentifiedFace(Struct, omit_defaults=True):
     box: list[int]
     verdict: Verdict
     name: str | None
     score: float
     skipped: str | None
+    liveness: Liveness | None = None
+    """Left out unless it was asked for."""
 
 
 class FaceList(Struct):
@@ -63,11 +65,14 @@ class Enroll(Request[Added], kw_only=True):
     pictures: Annotated[list[Picture], Meta(min_length=1, max_length=MAX_PICTURES)]
     face: Annotated[int, Meta(ge=1)] | None = None
     force: bool = False
+    camera: Label | None = None
+    """Where the pictures are from, if they are a camera's frames: a spoof is then refused."""
 
 
 class Crop(Request[Crops]):
     pictures: Annotated[list[Picture], Meta(min_length=1, max_length=MAX_PICTURES)]
     face: Annotated[int, Meta(ge=1)] | None = None
+    camera: Label | None = None
 
 
 class EnrollCrops(Request[Outcomes], kw_only=True):
@@ -88,3 +93,4 @@ class Restore(Request[Restored]):
 
 class Identify(Request[FaceList]):
     picture: Picture
+    liveness: bool = False

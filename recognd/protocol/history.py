@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from recognd.protocol.events import Verdict
+from recognd.protocol.events import Liveness, Verdict
 from recognd.protocol.faces import Added
 from recognd.protocol.requests import MAX_PAGE, Id, Jpeg, Label, PageSize, Request
 
@@ -26,6 +26,7 @@ class PastVisit(Struct):
     pictured: bool = False
     external_id: str | None = None
     groups: tuple[str, ...] = ()
+    liveness: Liveness = Liveness.UNKNOWN
 
 
 class HistoryPage(Struct):

@@ -56,6 +56,7 @@ class PluginHealth(Struct):
 class Models(Struct):
     detector: str
     extractors: list[str]
+    liveness: list[str]
     unused: dict[str, str]
     """Why each plugin that might have been used is not."""
     installed: list[str]
@@ -76,6 +77,8 @@ class Report(Models):
     cameras: dict[str, CameraStatus]
     present: list[Presence]
     verdicts: dict[str, int]
+    spoofs: int
+    """Of the visits that have ended."""
     history: HistoryStatus
     lookalikes: list[tuple[Who, Who]]
     """People who seem to be one person, enrolled twice."""

@@ -6,12 +6,16 @@ import numpy as np
 from recognd.plugin import Image
 from recognd.protocol.events import Verdict
 from recognd.protocol.person import Person
+from recognd.recognition.calibration import FAMILIAR
 from recognd.recognition.evidence import Evidence, Sample, stacked
 from recognd.recognition.matcher import Matcher
+from recognd.recognition.stages import Vectors
 from recognd.vision.alignment import Face
 
 SAME_PERSON = 2.5
 """What a new sample must score against the visit's earlier ones, as one stranger in 160 does."""
+SAME_FACE = 3.72
+"""What a glance must score in place of a sample: as much as a name takes."""
 SAME_LOOK = 0.72
 """A face that correlates less than this with the one sampled last is sampled again at once."""
 MISFITS_TO_REPLACE = 3
@@ -93,6 +97,15 @@ class Continuity:
             self._usurped = bool(is_disproved) or match.person not in (None, self._person)
             self._usurped |= sample.time - self._misfit_since >= MISFIT_PATIENCE
         return False
+
+    def confirms(self, glance: Vectors, matcher: Matcher) -> bool:
+        """Take in the quick extractors' vectors. Return whether they show the latest face."""
+        if self.misfits or not self._latest:
+            return False
+        if (matcher.likeness(glance, self._latest.vectors, FAMILIAR) or 0) < SAME_FACE:
+            return False
+        self.is_changing, self._doubted_since = self.in_doubt, None
+        return True
 
     def is_broken(self, time: float) -> bool:
         """Whether the tracked face must now be taken for someone else's."""

@@ -37,6 +37,8 @@ class Doubt(StrEnum):
     NO_EVIDENCE = "too few usable faces, or no working extractor"
     UNFAMILIAR = "faces unlike those that the calibration saw"
     UNSUPPORTED = "the face stopped looking like the person who was named"
+    SPOOF = "a picture of a face"
+    NOT_LIVE = "not shown to be live"
     RIVALS = "like two enrolled people"
     WEAK = "too little like anyone for a name, too much for a stranger"
 

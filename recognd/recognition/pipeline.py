@@ -7,16 +7,17 @@ from dataclasses import dataclass
 
 from recognd.protocol.errors import PluginFault
 from recognd.protocol.events import CameraChange, CameraState, Departure, Event, Identity, Verdict
-from recognd.recognition.evidence import Sample
+from recognd.recognition.liveness import Vitals
 from recognd.recognition.matcher import Matcher
 from recognd.recognition.stages import Stages
 from recognd.recognition.stills import Moment
 from recognd.recognition.strangers import Strangers
+from recognd.recognition.study import Study
 from recognd.recognition.visit import Visit
+from recognd.settings import LivenessPolicy
 from recognd.vision.alignment import Face, align
 from recognd.vision.geometry import Frame
-from recognd.vision.portrait import Portrait
-from recognd.vision.quality import flaw, merit
+from recognd.vision.quality import flaw
 from recognd.vision.scene import Scene
 from recognd.vision.search import Search
 from recognd.vision.strobe import PAIR_GAP
@@ -55,8 +56,9 @@ class Pipeline:
         on_departure: Callable[[Visit], None] = lambda visit: None,
         zone: Zone = EVERYWHERE,
         strangers: Strangers | None = None,
+        liveness: LivenessPolicy = "refuse-spoofs",
     ) -> None:
-        self.camera = camera
+        self.camera, self.liveness = camera, liveness
         self.state: CameraState | None = None
         self.next_look = -math.inf
         """Frames before this time cannot change a verdict, and need not even be converted."""
@@ -162,22 +164,24 @@ class Pipeline:
 
     def _recognise(self, track: Track, frame: Frame, time: float) -> list[Event]:
         if track not in self._visits:
-            self._visits[track] = Visit(self.camera, time, track.box)
+            self._visits[track] = self._new_visit(time, track)
         visit, events = self._visits[track], []
         visit.sparse = self._tracker.is_sparse
         face = self._examine(visit, track, frame, time)
-        sample = self._sample_if_wanted(visit, frame, face, time) if face else None
-        changed = sample is not None and visit.add(sample, self._matcher)
+        study = Study(self._stages, self._matcher, frame, face, time) if face else None
+        changed = study is not None and study.advance(visit, self._pace.recheck)
         if visit.continuity.is_broken(time) or self._was_replaced(visit):
             events += self._end(track, time)
             visit, changed = self._succeed(visit, track, time), True
         visit.follow(time, track.box)
-        if face and sample and not visit.continuity.in_doubt:
-            visit.continuity.remember(face)
-            visit.keep(sample, Portrait.cut(frame, face.detection))
+        if study:
+            changed |= study.conclude(visit)
         if changed and visit.judge(self._matcher):
             events.append(self._announce(visit, time))
         return events
+
+    def _new_visit(self, time: float, track: Track) -> Visit:
+        return Visit(self.camera, time, track.box, Vitals(self._stages.liveness, self.liveness))
 
     def _was_replaced(self, visit: Visit) -> bool:
         """Where frames are far apart, a second opinion on a misfit would come too late."""
@@ -202,25 +206,10 @@ class Pipeline:
         visit.continuity.notice(face, time)
         return face
 
-    def _sample_if_wanted(
-        self, visit: Visit, frame: Frame, face: Face, time: float
-    ) -> Sample | None:
-        worth = merit(face)
-        if not visit.wants_sample(time, self._pace.recheck, worth):
-            return None
-        try:
-            refined = self._stages.finder.refine(frame, face.detection)
-        except PluginFault:
-            return Sample(time, worth, {})
-        pixels = face.pixels if refined is face.detection else align(frame, refined).pixels
-        # Every extractor sees a visit's first face, so a broken stand-in shows before it is needed.
-        extract = self._stages.extract_enough if visit.evidence else self._stages.extract
-        return Sample(time, worth, extract([pixels]))
-
     def _succeed(self, old: Visit, track: Track, time: float) -> Visit:
         """Start a visit for whoever has taken over a track, with the faces that gave them away."""
         misfits = old.continuity.misfits
-        visit = Visit(self.camera, misfits[0].time if misfits else time, track.box)
+        visit = self._new_visit(misfits[0].time if misfits else time, track)
         visit.sparse, visit.sightings = old.sparse, int(old.sparse)
         for sample in misfits:
             visit.add(sample, self._matcher)

@@ -1,4 +1,4 @@
-"""The detector and the extractors that the settings select, loaded and ready for use."""
+"""The detector, extractors and liveness checks that the settings select, ready for use."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -9,10 +9,10 @@ from typing import TypeAlias
 import cv2
 import numpy as np
 
-from recognd.host.guard import GuardedDetector, GuardedExtractor
-from recognd.host.loader import Plugins, load_plugins
+from recognd.host.guard import GuardedDetector, GuardedExtractor, GuardedLiveness
+from recognd.host.loader import Offer, Plugins, load_plugins
 from recognd.host.options import check_plugin_tables, context_for
-from recognd.plugin import Detector, Extractor, Floats, Image
+from recognd.plugin import Detector, Extractor, Floats, Image, LivenessCheck
 from recognd.plugin.types import Component
 from recognd.protocol.errors import PluginFault, RecogndError
 from recognd.recognition import fitted
@@ -41,9 +41,9 @@ class Member:
 
 class Stages:
     def __init__(
-        self, settings: Settings, plugins: Plugins | None = None, *, uncalibrated: bool = False
+        self, settings: Settings, plugins: Plugins | None = None, *, unfinished: bool = False
     ) -> None:
-        """`uncalibrated` lets a wanted extractor lack a calibration, so that one can be made."""
+        """`unfinished` is for commands that make what the settings need, such as a calibration."""
         cv2.setNumThreads(1)  # the images are small: a pool costs more than it saves
         self.settings = settings
         self.plugins = plugins or load_plugins()
@@ -60,7 +60,15 @@ class Stages:
         for name in self.extractors:
             self._admit(name)
         self._panels = panels({name: member.calibration for name, member in self.members.items()})
-        if not uncalibrated:
+        quick = [name for name, member in self.members.items() if member.extractor.plugin.quick]
+        quick.sort(key=lambda name: -self.members[name].calibration.strength)
+        self.quick = [] if set(self.deciding) <= set(quick) else quick[:1]
+        """The member, if any, that can spare those that decide a second look at the same face."""
+        self.liveness = [
+            *filter(None, map(self._load_liveness, self.plugins.of(LivenessCheck).values()))
+        ]
+        if not unfinished:
+            self._refuse_unconfirmable()
             self._refuse_uncalibrated()
 
     @property
@@ -84,9 +92,8 @@ class Stages:
         return vectors
 
     def extract_enough(self, faces: Sequence[Image]) -> Vectors:
-        """Run the members that decide, and those that stand in for them only if they fail."""
-        vectors: Vectors = {}
-        tried: set[str] = set()
+        """Run the quick members and those that decide; the others only if those fail."""
+        vectors, tried = self.extract(faces, self.quick), set(self.quick)
         for panel in self._panels:
             vectors |= self.extract(faces, [name for name in panel if name not in tried])
             tried |= panel.keys()
@@ -111,6 +118,27 @@ class Stages:
                 self.unused[factory.name] = str(fault)
         reasons = "; ".join(f"{factory.name}: {self.unused[factory.name]}" for factory in factories)
         raise RecogndError(f"no detector is usable ({reasons or 'none is installed'})")
+
+    def _load_liveness(self, offer: Offer[LivenessCheck]) -> GuardedLiveness | None:
+        factory = offer.factory
+        try:
+            return GuardedLiveness(factory, context_for(self.settings, factory.name))
+        except PluginFault as fault:
+            if self.settings.plugins.get(factory.name) or self._was_fetched(factory):
+                raise RecogndError(
+                    f"the liveness check {factory.name} is unusable: {fault}"
+                ) from None
+            self.unused[factory.name] = str(fault)
+            return None
+
+    def _refuse_unconfirmable(self) -> None:
+        if not any(check.plugin.confirms for check in self.liveness):
+            for name, camera in self.settings.cameras.items():
+                if camera.liveness == "require-live":
+                    raise RecogndError(
+                        f'camera {name} has liveness = "require-live", and no plugin can say that '
+                        "a face is live; run `recognd models fetch`"
+                    )
 
     def _load_extractors(self) -> None:
         wanted, offers = self.settings.recognition.extractors, self.plugins.of(Extractor)

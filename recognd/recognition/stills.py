@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from recognd.plugin import Image
 from recognd.recognition.continuity import SAME_PERSON
 from recognd.recognition.evidence import Sample
+from recognd.recognition.liveness import Vitals
 from recognd.recognition.matcher import Matcher
 from recognd.recognition.stages import Stages
 from recognd.recognition.visit import Visit
+from recognd.settings import LivenessPolicy
 from recognd.vision.alignment import Face
 from recognd.vision.portrait import Portrait
 from recognd.vision.quality import Flaw, flaw, merit
@@ -18,7 +20,10 @@ from recognd.vision.zone import Zone
 class Moment:
     """Takes stills one by one. Nothing can be followed between them, so faces go by likeness."""
 
-    def __init__(self, camera: str, time: float, stages: Stages, matcher: Matcher) -> None:
+    def __init__(
+        self, camera: str, time: float, stages: Stages, matcher: Matcher, liveness: LivenessPolicy
+    ) -> None:
+        self._liveness = liveness
         self.usable = self.unserved = 0
         self.flaws: list[Flaw] = []
         self._camera, self._time, self._stages, self._matcher = camera, time, stages, matcher
@@ -62,6 +67,7 @@ class Moment:
         if sample.vectors:
             visit.evidence.offer(sample)
         visit.box = face.detection.box
+        visit.vitals.look(visit.vitals.checks, still, face.detection, self._time, sparse=True)
         visit.keep(sample, Portrait.cut(still, face.detection))
         return visit
 
@@ -74,6 +80,7 @@ class Moment:
         return max(likeness, SAME_PERSON) if named and named == match(earlier).person else likeness
 
     def _new_visit(self, face: Face) -> Visit:
-        visit = Visit(self._camera, self._time, face.detection.box)
+        vitals = Vitals(self._stages.liveness, self._liveness)
+        visit = Visit(self._camera, self._time, face.detection.box, vitals)
         visit.sparse, visit.sightings = True, 1
         return visit

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from recognd.plugin import Floats
-from recognd.protocol.events import Verdict
+from recognd.protocol.events import Liveness, Verdict
 from recognd.protocol.person import Person
 from recognd.recognition.evidence import Sample, stacked
 from recognd.recognition.matcher import Matcher
@@ -139,6 +139,8 @@ class Strangers:
 def _is_a_strangers(visit: Visit, gallery: Matcher) -> bool:
     """Whether anything may be learned from a visit."""
     if not visit.evidence or visit.is_forgotten or visit.match.person:
+        return False
+    if visit.vitals.answer is Liveness.SPOOF or visit.vitals.is_suspect:
         return False
     leaning = visit.leaning
     if Verdict.STRANGER in (visit.match.verdict, leaning.verdict):

@@ -4,11 +4,13 @@ import math
 import secrets
 
 from recognd.plugin import Box
-from recognd.protocol.events import Sighting, Verdict, VisitFacts
+from recognd.protocol.events import Liveness, Sighting, Verdict, VisitFacts
 from recognd.recognition.continuity import Continuity
-from recognd.recognition.evidence import Evidence, Sample
+from recognd.recognition.evidence import BETTER, Evidence, Sample
+from recognd.recognition.liveness import Vitals
 from recognd.recognition.matcher import Doubt, Match, Matcher
 from recognd.recognition.portraits import Kept, best_portraits, with_another
+from recognd.recognition.stages import Vectors
 from recognd.vision.portrait import Portrait
 from recognd.vision.quality import Flaw
 
@@ -23,10 +25,15 @@ STRANGER_AFTER = 0.9
 UNSURE_AFTER = 4.0
 """Seconds of usable faces before each of these verdicts is announced."""
 UNDECIDED_GAP = 0.4
+"""Seconds between samples until then, and after the face has changed."""
+FAR = 1.5
+"""So far from a name that the same face need not be sampled again. Most strangers score less."""
+CLEAR_GAP, UNCLEAR_GAP = 10.0, 1.5
+"""Seconds for which glances may stand for samples, when the verdict is clear and when not."""
 
 
 class Visit:
-    def __init__(self, camera: str, time: float, box: Box) -> None:
+    def __init__(self, camera: str, time: float, box: Box, vitals: Vitals | None = None) -> None:
         self.id = secrets.token_hex(6)
         self.camera = camera
         self.started = self.seen_at = time
@@ -39,13 +46,15 @@ class Visit:
         self.announced: Match | None = None
         self.evidence = Evidence()
         self.continuity = Continuity()
+        self.vitals = vitals or Vitals()
         self.portraits: list[Kept] = []
         """The best faces as last chosen, the very best first, and a few that have come since."""
         self.visitor: str | None = None
         self.is_forgotten = False
         """Whether its person was forgotten while it was open: then no face of it may be kept."""
         self.examined_at = time
-        self._sampled_at = -math.inf
+        self._sampled_at = self._extracted_at = -math.inf
+        self._glances = 0
         self.leaning = Match(Verdict.UNSURE)
         self._withdrawn: Match | None = None
 
@@ -64,10 +73,11 @@ class Visit:
 
     @property
     def is_urgent(self) -> bool:
-        """Whether the very next frame could bring a name."""
+        """Whether the very next frame could bring a name, or take one away."""
         hopeful = self.leaning.verdict is not Verdict.STRANGER
-        unfinished = 0 < len(self.evidence) < SAMPLES_TO_NAME and not self.announced
-        return unfinished and hopeful and self.flaw is None and not self.continuity.in_doubt
+        unfinished = 0 < self._looks < SAMPLES_TO_NAME and not self.announced
+        is_due = (unfinished and hopeful) or self.vitals.is_suspect
+        return is_due and self.flaw is None and not self.continuity.in_doubt
 
     def is_named(self, person_id: str) -> bool:
         person = (self._withdrawn or self.match).person
@@ -81,20 +91,36 @@ class Visit:
         """Whether the face should be located precisely and put through the quality gate."""
         if self.flaw:  # less and less often: it may be a picture on the wall
             return time - self.examined_at >= (time - self.started) / 20
-        return self.wants_sample(time, recheck_gap, 0)
+        return self.wants_sample(time, recheck_gap, 0) or bool(self.vitals.due(time))
 
     def wants_sample(self, time: float, recheck_gap: float, merit: float) -> bool:
         if not self.evidence or self.is_urgent or self.continuity.is_urgent:
             return True
-        if self.match.person is None and self.evidence.is_outdone_by(merit):
+        if self._is_outdone_by(merit):
             return True
         settled = self.announced and not (self.continuity.in_doubt or self.continuity.is_changing)
         gap = recheck_gap if settled else min(recheck_gap, UNDECIDED_GAP)
         return time - self._sampled_at >= gap - 1e-3
 
+    def may_glance(self, time: float, merit: float, threshold: float) -> bool:
+        """Whether a full sample could add little, so long as the face is still the same."""
+        if self._is_outdone_by(merit):
+            return False
+        score, age = self.leaning.score, time - self._extracted_at
+        if self.match.person or not FAR <= score < threshold + CLEAR_MARGIN:
+            return age < CLEAR_GAP
+        return len(self.evidence) >= SAMPLES_TO_NAME and age < UNCLEAR_GAP
+
+    def glance(self, vectors: Vectors, time: float, matcher: Matcher) -> bool:
+        """Return whether the quick extractors' vectors can stand for a sample."""
+        if not self.continuity.confirms(vectors, matcher):
+            return False
+        self._sampled_at, self._glances, self.evidence.is_improving = time, self._glances + 1, False
+        return True
+
     def add(self, sample: Sample, matcher: Matcher) -> bool:
         """Return whether the sample may have changed the verdict."""
-        self._sampled_at = sample.time
+        self._sampled_at = self._extracted_at = sample.time
         if not sample.vectors:
             return False
         was_unsupported = self.continuity.is_unsupported
@@ -117,16 +143,22 @@ class Visit:
         if not self.evidence:
             return False
         match = self.leaning = matcher.match(self.evidence.vectors(), self.evidence.weights())
-        if match.person and self.continuity.is_unsupported:
-            match = self.leaning = Match(Verdict.UNSURE, match.score, doubt=Doubt.UNSUPPORTED)
+        if objection := self._objection_to(match):
+            match = self.leaning = Match(Verdict.UNSURE, match.score, doubt=objection)
         old = self.announced
-        if afresh:
+        if afresh or objection is Doubt.SPOOF:
             self._withdrawn = None
-        if old is None:
+        if objection is Doubt.SPOOF:
+            is_news = old is None or old.doubt is not objection
+        elif old is None:
             is_news = self._is_ripe(match, matcher.threshold)
         elif match.verdict is Verdict.UNSURE:
             is_near = match.nearest == old.person and match.score >= matcher.threshold - HYSTERESIS
-            stands = is_near and not (afresh or self.continuity.is_unsupported)
+            stands = (
+                is_near
+                and self.vitals.allows_name
+                and not (afresh or self.continuity.is_unsupported)
+            )
             is_news = old.person is not None and not stands
         else:
             is_news = (match.verdict, match.person) != (old.verdict, old.person)
@@ -159,16 +191,39 @@ class Visit:
             external_id=external_id,
             groups=list(groups),
             visitor=self.visitor,
+            liveness=self.vitals.answer,
         )
 
     def sighting(self) -> Sighting:
         box = [round(value) for value in self.box]
         return Sighting(**vars(self.facts()), score=round(self.match.score, 2), box=box)
 
+    @property
+    def _looks(self) -> int:
+        return len(self.evidence) + self._glances
+
+    def _is_outdone_by(self, merit: float) -> bool:
+        """Whether a face is enough better than those sampled to deserve a sample at once."""
+        is_plain = self.leaning.verdict is Verdict.STRANGER and self.leaning.score < FAR
+        return not self.match.person and self.evidence.is_outdone_by(
+            merit / (BETTER if is_plain else 1)
+        )
+
+    def _objection_to(self, match: Match) -> Doubt | None:
+        if self.vitals.answer is Liveness.SPOOF:
+            return Doubt.SPOOF
+        if not match.person:
+            return None
+        if self.continuity.is_unsupported:
+            return Doubt.UNSUPPORTED
+        must_wait = self.vitals.is_suspect and not self.match.person
+        return Doubt.NOT_LIVE if must_wait or not self.vitals.allows_name else None
+
     def _is_ripe(self, match: Match, threshold: float) -> bool:
         if match.verdict is Verdict.KNOWN:
             is_clear = match.score >= threshold + CLEAR_MARGIN
-            return len(self.evidence) >= SAMPLES_TO_NAME - is_clear - self.sparse
+            return self._looks >= SAMPLES_TO_NAME - is_clear - self.sparse
         # Someone still walking up may yet turn out to be known.
         seen_well = match.verdict is Verdict.STRANGER and not self.evidence.is_improving
-        return self.evidence.span >= (STRANGER_AFTER if seen_well else UNSURE_AFTER) - 1e-3
+        span = self._sampled_at - self.evidence.samples[0].time
+        return span >= (STRANGER_AFTER if seen_well else UNSURE_AFTER) - 1e-3

@@ -3,12 +3,13 @@
 import socket
 from itertools import combinations
 from pathlib import Path
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 from msgspec import Meta, Struct, field
 
 from recognd.protocol.errors import RecogndError
 
+LivenessPolicy = Literal["refuse-spoofs", "require-live", "off"]
 Port = Annotated[int, Meta(ge=1, le=65535)]
 Text = Annotated[str, Meta(min_length=1, pattern=r"^[^\x00-\x1f]*\Z")]
 Polygon: TypeAlias = list[list[float]]
@@ -68,6 +69,7 @@ class Camera(Login, frozen=True, kw_only=True):
     ignore: Annotated[list[Polygon], Meta(max_length=MAX_IGNORED)] = field(default_factory=list)
     ca_file: Path | None = None
     doze: bool = False
+    liveness: LivenessPolicy = "refuse-spoofs"
 
     def __post_init__(self) -> None:
         super().__post_init__()

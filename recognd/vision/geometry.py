@@ -66,6 +66,10 @@ def _reduced(image: Frame, left: int, top: int, columns: int, rows: int, step: i
     return part
 
 
+def converted(image: Frame) -> Image:
+    return _reduced(image, 0, 0, image.shape[1], image.shape[0], 1)
+
+
 def sample_grey(image: Frame, width: int, height: int) -> Image:
     if isinstance(image, np.ndarray):
         return cv2.cvtColor(cv2.resize(image, (width, height)), cv2.COLOR_BGR2GRAY)

@@ -14,7 +14,7 @@ from recognd.vision.scene import Scene
 
 BODY_GAP = 1.0
 """Seconds between searches of the bodies of those in view, which move all the time."""
-REPEAT_GAP = 0.35
+REPEAT_GAP = 0.6
 """While someone is in view, seconds before a region that keeps moving is searched again."""
 LARGEST_IN_SEARCH = 16
 """A search for faces of some width also finds those up to this many times as wide."""

@@ -93,7 +93,7 @@ def requests(draw, stored):
     jpeg = stored["jpeg"][:at] + draw(st.binary(max_size=4)) + stored["jpeg"][at:]
     photo = stored | {"geometry": geometry, "jpeg": jpeg, "impostor": draw(st.booleans())}
     likely = dict.fromkeys(("name", "old", "new", "visit", "external_id"), NAMES)
-    likely |= dict.fromkeys(("force", "together", "newest_first"), st.booleans())
+    likely |= dict.fromkeys(("force", "together", "newest_first", "liveness"), st.booleans())
     likely |= dict.fromkeys(("person", "into", "visitor"), st.sampled_from("ab"))
     likely |= dict.fromkeys(("since", "until"), numbers)
     likely |= dict.fromkeys(("after", "cursor"), NAMES | st.sampled_from(["1.5_2", "nan_1", "_"]))

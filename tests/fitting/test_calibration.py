@@ -58,7 +58,9 @@ def calibrate(*cameras, odd=1):
     groups = [each.vectors for each in others[:40]]
     conditions = fit_subspace(cameras[0].vectors, groups, 5, shrinkage=0.3, emphasis=0.25)
     trials = [trials_of([camera], conditions) for camera in cameras]
-    measured = Measurements(conditions, cameras[0], trials, [trials_of(others[40:], conditions)], [])
+    measured = Measurements(
+        conditions, cameras[0], trials, [trials_of(others[40:], conditions)], []
+    )
     return Member(extractor, fit_calibration(measured, margin=0.3, below_floor=0.01), "")
 
 

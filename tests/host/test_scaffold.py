@@ -1,6 +1,8 @@
 """`recognd plugins new`. tests/docs/test_plugins_page.py installs and uses what it writes."""
 
 import runpy
+import subprocess
+import sys
 import tomllib
 
 import pytest
@@ -31,6 +33,17 @@ def test_a_bad_or_taken_name_writes_nothing(name, tmp_path):
     with pytest.raises(RecogndError, match=r"cannot be a plugin's name|already taken"):
         write_package(name, tmp_path / "package", load_plugins())
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_liveness_check_is_written_with_tests_that_pass(home):
+    folder = home.folder / "frame"
+    assert (
+        "calibrate"
+        not in home.run("plugins", "new", "frame", "--kind", "liveness", "--dir", folder).stdout
+    )
+    home.install_plugin("recognd_frame", (folder / "src/recognd_frame/__init__.py").read_text())
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", folder / "tests"]
+    assert "2 passed" in subprocess.check_output(command, env=home.env, cwd=folder, text=True)
 
 
 def test_nothing_is_overwritten(home):

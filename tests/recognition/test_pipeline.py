@@ -168,7 +168,7 @@ def test_someone_who_stands_still_stays_present_at_little_cost(pipeline, stages)
     calls, looks = guard.calls, stages.detector.guard.calls
     assert story(play(pipeline, [still(ANN, 0, 15)], 15)) == [("identity", "Ann")]
     assert [each.match.person.name for each in pipeline.visits_in_view] == ["Ann"]
-    assert stages.detector.guard.calls - looks < 15 * RATE / 10
+    assert stages.detector.guard.calls - looks < 15 * RATE / 6
     assert guard.calls - calls < 15 * RATE / 10
 
 

@@ -32,7 +32,7 @@ MAX_AGE = 5.0
 REPEAT_SECONDS = EXPIRY / 4
 SETTLE_SECONDS = 1.0
 """Time for Home Assistant to take in a new configuration, after which it wants the states again."""
-NOBODY = dict.fromkeys(("visit", "verdict", "name", "person", "time"))
+NOBODY = dict.fromkeys(("visit", "verdict", "name", "person", "liveness", "time"))
 
 
 class Bridge:
@@ -161,7 +161,7 @@ class Bridge:
 
 
 def _who(visit: VisitFacts) -> dict[str, Any]:
-    return {key: getattr(visit, key) for key in ("visit", "verdict", "name", "person")}
+    return {key: getattr(visit, key) for key in ("visit", "verdict", "name", "person", "liveness")}
 
 
 def _sighting(visit: VisitFacts, when: float) -> dict[str, Any]:

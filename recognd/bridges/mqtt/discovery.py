@@ -49,7 +49,8 @@ class Discovery:
             name=f"{camera} last identity",
             icon="mdi:face-recognition",
             state_topic=self._topics.last_identity(camera),
-            value_template="{{ value_json.name or value_json.verdict }}",
+            value_template="{{ 'spoof' if value_json.liveness == 'spoof' "
+            "else value_json.name or value_json.verdict }}",
             json_attributes_topic=self._topics.last_identity(camera),
         )
         return health | last_identity

@@ -46,7 +46,9 @@ class Enrolment:
             await asyncio.sleep(CAPTURE_SECONDS / CAPTURE_FRAMES)
             if await request.is_disconnected():
                 raise ClientDisconnect
-        return json_reply(await run_in_threadpool(self._control.ask, Crop(pictures)))
+        return json_reply(
+            await run_in_threadpool(self._control.ask, Crop(pictures, camera=snapshot.camera))
+        )
 
     async def from_capture(self, request: Request) -> Response:
         asked = query_of(request, _Enrol)

@@ -121,6 +121,8 @@ def _status_lines(report: Report) -> Iterator[str]:
         yield ". ".join(merge_advice(one.name, other.name))
     yield f"Detector: {report.detector}"
     yield f"Extractors: {', '.join(report.extractors) or 'none, so nobody is named'}"
+    checks = ", ".join(report.liveness) or "no check"
+    yield f"Liveness: {checks}; {count(report.spoofs, 'spoof')} so far"
     for name, health in report.plugins.items():
         if health.faults:
             yield f"  {name} has failed {count(health.faults, 'time')}: {health.fault}"

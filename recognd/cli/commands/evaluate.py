@@ -18,6 +18,13 @@ COLUMNS = {
     "strangers_named": "Strangers named",
 }
 
+LIVENESS_ROWS = {
+    "apcer": "APCER: spoofs called live",
+    "bpcer": "BPCER: live faces called spoof",
+    "spoofs_called_spoof": "Spoofs called spoof",
+    "live_called_live": "Live faces called live",
+}
+
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path, readable=False))
@@ -58,7 +65,9 @@ def evaluate(
     """Measure accuracy on DIR, which holds a folder of photos per person.
 
     Some people are enrolled, and the others are strangers. Your own gallery is not touched.
+    If DIR holds just live/ and spoof/, of photos or clips, it measures liveness instead.
     """
+    from recognd.evaluation import liveness
     from recognd.evaluation.report import outcomes_of, record_of
     from recognd.evaluation.survey import shots_in, survey
     from recognd.evaluation.trials import Protocol, largest_gallery
@@ -69,6 +78,10 @@ def evaluate(
 
         plots.mkdir(parents=True, exist_ok=True)
     stages = stages_for(settings_of(config), None)
+    if liveness.is_set(folder):
+        for record in liveness.measure(folder, stages, Progress("files judged")):
+            print_json(record) if as_json else click.echo("\n".join(_liveness_lines(record)))
+        return
     faces = survey(shots_in(folder, stages.finder, Progress("photos read")), stages.extractors)
     if not largest_gallery(faces, 1):
         raise RecogndError(f"{folder} needs two people with usable faces, one with two photos")
@@ -112,9 +125,22 @@ def _lines(records: Sequence[Mapping[str, Any]]) -> Iterator[str]:
     yield "Named at 1%: residents, with the threshold set afterwards to admit 1% of strangers."
 
 
-def _percent(rate: Mapping[str, float] | None, digits: int) -> str:
+def _liveness_lines(record: Mapping[str, Any]) -> Iterator[str]:
+    yield (
+        f"{record['live']} live and {record['spoof']} spoof {record['media']} with a usable face; "
+        f"checks: {', '.join(record['checks']) or 'none'}"
+    )
+    yield from table_lines(
+        [
+            ["", "Share (95% interval)"],
+            *([label, _percent(record[key], 1, "none")] for key, label in LIVENESS_ROWS.items()),
+        ]
+    )
+
+
+def _percent(rate: Mapping[str, float] | None, digits: int, absent: str = "not calibrated") -> str:
     if rate is None:
-        return "not calibrated"
+        return absent
     return f"{rate['rate']:.{digits}%} ({100 * rate['low']:.1f}-{100 * rate['high']:.1f})"
 
 

@@ -71,7 +71,7 @@ def _table(visits: Iterable[PastVisit], with_heading: bool) -> Iterator[str]:
             f"{visit.duration:.1f} s",
             visit.camera,
             visit.visit,
-            visit.name or f"({' '.join(filter(None, (visit.verdict, visit.visitor)))})",
+            visit.name or f"({' '.join(filter(None, (_outcome(visit), visit.visitor)))})",
         )
         for visit in visits
     ]
@@ -79,6 +79,10 @@ def _table(visits: Iterable[PastVisit], with_heading: bool) -> Iterator[str]:
     width = max(len(row[2]) for row in (heading, *rows))
     for start, duration, camera, visit, who in [heading] * with_heading + rows:
         yield f"{start:23}  {duration:>9}  {camera:{width}}  {visit:12}  {who}"
+
+
+def _outcome(visit: PastVisit) -> str:
+    return visit.liveness if visit.liveness == "spoof" else visit.verdict
 
 
 COMMANDS = [history]

@@ -66,7 +66,7 @@ def fetch(config: Path | None, plugins: tuple[str, ...]) -> None:
             progress.clear()
             click.echo(f"recognd: {download.file} was not fetched from {error}", err=True)
 
-    stages = Stages(settings, installed, uncalibrated=True)
+    stages = Stages(settings, installed, unfinished=True)
     calibrator = Calibrator(stages, Progress)
     for name in sorted(owners & stages.extractors.keys() - stages.members.keys()):
         try:
@@ -76,7 +76,7 @@ def fetch(config: Path | None, plugins: tuple[str, ...]) -> None:
             failed = True
             click.echo(f"recognd: {name} is not calibrated: {error}", err=True)
     reload_if_running(config)
-    stages = Stages(settings, installed, uncalibrated=True)
+    stages = Stages(settings, installed, unfinished=True)
     extractors = ", ".join(stages.members) or "none"
     click.echo(f"In use: detector {stages.detector.name}; extractors {extractors}")
     sys.exit(failed)

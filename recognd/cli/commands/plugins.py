@@ -53,21 +53,25 @@ def list_plugins(config: Path | None, as_json: bool = False) -> None:
     metavar="DIR",
     help="The package's own folder. Default: ./recognd-NAME.",
 )
-def new(name: str, folder: Path | None) -> None:
-    """Write an installable package with a working extractor called NAME, and its tests."""
+@click.option("--kind", type=click.Choice(["extractor", "liveness"]), default="extractor")
+def new(name: str, folder: Path | None, kind: str) -> None:
+    """Write an installable package with a working plugin called NAME, and its tests."""
     from recognd.host.loader import load_plugins
     from recognd.host.scaffold import write_package
 
     folder = (folder or Path(f"recognd-{name}")).absolute()
-    write_package(name, folder, load_plugins())
-    click.echo(
-        f"Wrote {folder}. Next:\n"
-        f"  {shlex.join([sys.executable, '-m', 'pip', 'install', '--editable', str(folder)])}\n"
-        f"  recognd plugins check {name}\n"
-        "  recognd calibrate\n"
-        "  recognd run    # or restart the daemon, if it is running\n"
-        f'To have it decide alone, put extractors = ["{name}"] under [recognition] in the settings.'
-    )
+    write_package(name, folder, load_plugins(), kind)
+    install = shlex.join([sys.executable, "-m", "pip", "install", "--editable", str(folder)])
+    steps = [install, f"recognd plugins check {name}", "recognd calibrate"]
+    click.echo(f"Wrote {folder}. Next:")
+    for step in steps if kind == "extractor" else steps[:2]:
+        click.echo(f"  {step}")
+    click.echo("  recognd run    # or restart the daemon, if it is running")
+    if kind == "extractor":
+        click.echo(
+            f'To have it decide alone, put extractors = ["{name}"] under [recognition] in the '
+            "settings."
+        )
 
 
 @plugins.command()

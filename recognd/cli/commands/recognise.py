@@ -13,16 +13,17 @@ from recognd.protocol.errors import NotRunning, RecogndError
 
 @click.command()
 @click.argument("files", nargs=-1, required=True)
+@click.option("--liveness", is_flag=True, help="Add whether each face is live. No verdict changes.")
 @json_option
 @click.pass_obj
-def identify(config: Path | None, files: tuple[str, ...], as_json: bool) -> None:
+def identify(config: Path | None, files: tuple[str, ...], liveness: bool, as_json: bool) -> None:
     """Say who is in each photo. Fails if a file cannot be read."""
     failed = False
     with gallery_control(config) as control:
         for file in files:
             result: dict[str, Any]
             try:
-                result = {"faces": control.identify(file)}
+                result = {"faces": control.identify(file, liveness=liveness)}
                 text = "; ".join(map(_describe_face, result["faces"])) or "no face"
             except NotRunning:
                 raise
@@ -37,7 +38,9 @@ def identify(config: Path | None, files: tuple[str, ...], as_json: bool) -> None
 
 @click.command()
 @click.argument("video", type=click.Path(path_type=Path, readable=False))
-@click.option("--camera", metavar="CAMERA", help="Use this camera's rotation, zones and dozing.")
+@click.option(
+    "--camera", metavar="CAMERA", help="Use this camera's rotation, zones, dozing and liveness."
+)
 @json_option
 @click.pass_obj
 def replay(config: Path | None, video: Path, camera: str | None, as_json: bool) -> None:
@@ -71,6 +74,8 @@ def submit(config: Path | None, camera: str, files: tuple[str, ...], as_json: bo
 
 def _describe_face(face: dict[str, Any]) -> str:
     detail = face["skipped"] or f"score {face['score']:.1f}"
+    if face.get("liveness") in ("live", "spoof"):
+        detail += f", {face['liveness']}"
     return f"{face['name'] or face['verdict']} ({detail})"
 
 

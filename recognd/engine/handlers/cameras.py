@@ -41,7 +41,9 @@ def submit(engine: Engine, request: Submit) -> Arrivals:
         raise RecogndError(f'camera {request.camera} takes no stills: its source is not "push"')
     options = station.options
     stills = [turned(pixels_of(picture), options.rotate) for picture in request.pictures]
-    moment = Moment(request.camera, started, recogniser.stages, recogniser.matcher)
+    moment = Moment(
+        request.camera, started, recogniser.stages, recogniser.matcher, options.liveness
+    )
     for still in stills:
         moment.add(still, zone_of(options), options.smallest_face)
 

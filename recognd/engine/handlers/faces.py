@@ -6,6 +6,7 @@ import numpy as np
 from msgspec.structs import asdict
 
 from recognd.engine import enrolling
+from recognd.engine.cameras import require_camera
 from recognd.engine.core import Engine
 from recognd.engine.routes import Needs, answers
 from recognd.gallery.enrolment import Candidate, from_pictures, from_stored
@@ -29,21 +30,18 @@ from recognd.protocol.faces import (
 )
 from recognd.protocol.requests import Picture
 from recognd.recognition.identify import identify
+from recognd.recognition.liveness import Vitals, liveness_of_still
 
 
 @answers(Needs.MODELS)
 def enroll(engine: Engine, request: Enroll) -> Added:
-    name, recogniser = engine.name_to_enroll(request.name, request.person), engine.recogniser
-    pictures = [pixels_of(picture) for picture in request.pictures]
-    faces = from_pictures(pictures, recogniser.stages, recogniser.matcher, request.face)
-    return enrolling.enroll(engine, name, faces, request.force)
+    name = engine.name_to_enroll(request.name, request.person)
+    return enrolling.enroll(engine, name, _faces_in(engine, request), request.force)
 
 
 @answers(Needs.MODELS)
 def crop(engine: Engine, request: Crop) -> Crops:
-    stages, matcher = engine.recogniser.stages, engine.recogniser.matcher
-    faces = from_pictures([*map(pixels_of, request.pictures)], stages, matcher, request.face)
-    return Crops([StoredPhoto(**vars(face.photo)) for face in faces])
+    return Crops([StoredPhoto(**vars(face.photo)) for face in _faces_in(engine, request)])
 
 
 @answers(Needs.MODELS)
@@ -88,6 +86,7 @@ def restore(engine: Engine, request: Restore) -> Restored:
 @answers(Needs.MODELS)
 def identify_faces(engine: Engine, request: Identify) -> FaceList:
     stages, matcher = engine.recogniser.stages, engine.recogniser.matcher
+    image = pixels_of(request.picture)
     faces = [
         IdentifiedFace(
             box=[round(value) for value in face.detection.box],
@@ -95,10 +94,25 @@ def identify_faces(engine: Engine, request: Identify) -> FaceList:
             name=match.person.name if match.person else None,
             score=round(match.score, 2),
             skipped=flaw,
+            liveness=liveness_of_still(() if flaw else stages.liveness, image, face.detection)
+            if request.liveness
+            else None,
         )
-        for face, flaw, match in identify(stages, matcher, pixels_of(request.picture))
+        for face, flaw, match in identify(stages, matcher, image)
     ]
     return FaceList(faces)
+
+
+def _faces_in(engine: Engine, request: Enroll | Crop) -> list[Candidate]:
+    stages, pictures = engine.recogniser.stages, list(map(pixels_of, request.pictures))
+    if request.camera is not None:
+        require_camera(request.camera, stages.settings.cameras)
+        vitals = Vitals(stages.liveness, stages.settings.cameras[request.camera].liveness)
+        for moment, frame in enumerate(pictures if vitals.checks else ()):
+            for face in stages.finder.in_photo(frame)[:1]:
+                vitals.look(vitals.checks, frame, face.detection, moment, sparse=len(pictures) == 1)
+        enrolling.refuse_spoof(vitals.answer)
+    return from_pictures(pictures, stages, engine.recogniser.matcher, request.face)
 
 
 def _candidates(engine: Engine, photos: Sequence[StoredPhoto]) -> list[Candidate]:

@@ -29,6 +29,7 @@ def status(engine: Engine, request: Status) -> Report:
     stages, matcher = live.recogniser.stages, live.recogniser.matcher
     guards = {stages.detector.name: stages.detector.guard}
     guards |= {name: member.extractor.guard for name, member in stages.members.items()}
+    guards |= {check.name: check.guard for check in stages.liveness}
     return Report(
         **asdict(_models(stages)),
         device=live.envelope.device,
@@ -43,6 +44,7 @@ def status(engine: Engine, request: Status) -> Report:
         cameras={name: station.status() for name, station in live.stations.items()},
         present=live.who_is_present(),
         verdicts=dict(live.verdicts),
+        spoofs=live.spoofs,
         history=live.history.status(),
         lookalikes=[
             (Who(one.name, one.id), Who(other.name, other.id)) for one, other in engine.lookalikes
@@ -70,7 +72,10 @@ def reload(engine: Engine, request: Reload) -> Models:
 
 
 def _models(stages: Stages) -> Models:
-    return Models(stages.detector.name, list(stages.members), stages.unused, stages.plugins.entries)
+    checks = [check.name for check in stages.liveness]
+    return Models(
+        stages.detector.name, list(stages.members), checks, stages.unused, stages.plugins.entries
+    )
 
 
 def _health(guard: Guard) -> PluginHealth:

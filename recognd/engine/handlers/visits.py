@@ -107,11 +107,14 @@ def undo_visit(engine: Engine, request: visits.UndoVisit) -> Who:
 def _find(engine: Engine, visit_id: str) -> _Seen:
     live = engine.live
     if visit := live.ask(partial(live.visitors.get, visit_id)):
+        enrolling.refuse_spoof(visit.vitals.answer)
         portraits = [portrait for _, portrait in visit.portraits[:MAX_PORTRAITS]]
         return _Seen(visit_id, portraits, visit.match, visit.visitor, visit)
     picture = engine.history.picture(visit_id)
     with engine.history.file() as file:
         row = file.find(visit_id)
+    if row:
+        enrolling.refuse_spoof(row.liveness)
     named = engine.gallery.with_id(row.person) if row and row.person else None
     match = Match(row.verdict if row else Verdict.UNSURE, nearest=named)
     portrait = Portrait.decode(picture.jpeg, picture.geometry)

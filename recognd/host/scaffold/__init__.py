@@ -15,7 +15,7 @@ MAX_LENGTH = 32
 NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*([_-][A-Za-z0-9]+)*")
 
 
-def write_package(name: str, folder: Path, installed: Plugins) -> None:
+def write_package(name: str, folder: Path, installed: Plugins, kind: str = "extractor") -> None:
     """Write every file, or none if one of them exists."""
     if len(name) > MAX_LENGTH or not NAME.fullmatch(name):
         raise RecogndError(
@@ -27,9 +27,9 @@ def write_package(name: str, folder: Path, installed: Plugins) -> None:
         raise RecogndError(f"the name {name!r} is already taken; see `recognd plugins list`")
     templates = {
         folder / "pyproject.toml": "pyproject.toml.in",
-        folder / "README.md": "README.md.in",
-        folder / "src" / module / "__init__.py": "extractor.py.in",
-        folder / "tests" / f"test_{module}.py": "test.py.in",
+        folder / "README.md": f"{kind}-README.md.in",
+        folder / "src" / module / "__init__.py": f"{kind}.py.in",
+        folder / "tests" / f"test_{module}.py": f"{kind}-test.py.in",
     }
     for path in templates:
         if path.exists() or path.is_symlink():
@@ -39,7 +39,8 @@ def write_package(name: str, folder: Path, installed: Plugins) -> None:
     words = {
         "name": name,
         "module": module,
-        "Class": re.sub(r"[_-]", "", name.title()) + "Extractor",
+        "Class": re.sub(r"[_-]", "", name.title()) + kind.title(),
+        "kind": kind,
         "api": API_VERSION,
     }
     for path, template in templates.items():

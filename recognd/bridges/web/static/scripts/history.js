@@ -117,6 +117,6 @@ function visitRow(visit) {
     h("time", { datetime: new Date(start * 1000).toISOString() }, clockTime(start)),
     pictured && face("history-photo", { visit: visit.visit }),
     h("div.about", null, h("strong", null, label), h("small", null, `${camera} · ${duration(visit.duration)}`)),
-    pictured && !name && button("quiet", () => askWho(visit, "history-photo"), "This is…"),
+    pictured && !name && visit.liveness !== "spoof" && button("quiet", () => askWho(visit, "history-photo"), "This is…"),
     verdictBadge(visit));
 }

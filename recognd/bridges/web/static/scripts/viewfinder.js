@@ -2,7 +2,7 @@
 
 import { get, jpegOf } from "./api.js";
 import { fill, h, icon, setText } from "./dom.js";
-import { capital, who } from "./words.js";
+import { capital, outcome, who } from "./words.js";
 
 const FRAME_MS = 125;
 const RETRY_MS = 1000;
@@ -57,8 +57,8 @@ export function viewfinder(camera, signal, onFaces = () => {}, overlay = null) {
 
 function box(face, frame) {
   const [x, y, width, height] = face.box;
-  const onlySkipped = face.skipped && face.verdict === "unsure";
-  const element = h(`div.box.${onlySkipped ? "skipped" : face.verdict}`, null,
+  const onlySkipped = face.skipped && outcome(face) === "unsure";
+  const element = h(`div.box.${onlySkipped ? "skipped" : outcome(face)}`, null,
     !onlySkipped && h("bdi.tag", null, who(face)),
     face.skipped && h("span.tag.reason", null, capital(face.skipped)));
   const percent = (value, whole) => `${(100 * value) / whole}%`;

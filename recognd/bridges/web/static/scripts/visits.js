@@ -4,9 +4,9 @@ import { post } from "./api.js";
 import { openDialog, personField } from "./dialogs.js";
 import { button, h, named, toast } from "./dom.js";
 import { blankFace, face } from "./faces.js";
-import { capital, duration, enrolled, when } from "./words.js";
+import { capital, duration, enrolled, outcome, when } from "./words.js";
 
-export const visitKey = (visit) => [visit.verdict, visit.person, visit.name, visit.present, visit.pictured, visit.corrected, when(visit.time)];
+export const visitKey = (visit) => [outcome(visit), visit.person, visit.name, visit.present, visit.pictured, visit.corrected, when(visit.time)];
 
 export function visitRow(visit) {
   return h("li.visit", null, picture(visit), about(visit));
@@ -15,7 +15,7 @@ export function visitRow(visit) {
 export function visitCard(visit) {
   const id = `visit-${visit.visit}`;
   const actions = [
-    button(visit.name ? "" : "primary", () => askWho(visit, "visitor-photo"), "This is…"),
+    visit.liveness !== "spoof" && button(visit.name ? "" : "primary", () => askWho(visit, "visitor-photo"), "This is…"),
     visit.corrected ? button("", () => confirmUndo(visit), "Undo")
       : visit.name && button("", () => confirmMistake(visit), h("span.clipped", null, "That was not ", named(visit.name))),
   ].filter(Boolean);
@@ -23,7 +23,7 @@ export function visitCard(visit) {
   return h("li.card.visitor", null, picture(visit), about(visit, id), h("div.actions", null, actions));
 }
 
-export const verdictBadge = ({ verdict }) => h(`span.badge.${verdict}`, null, capital(verdict));
+export const verdictBadge = (visit) => h(`span.badge.${outcome(visit)}`, null, capital(outcome(visit)));
 
 export const personLink = ({ person, name }) => h("a", { href: `#people/${person}` }, named(name));
 

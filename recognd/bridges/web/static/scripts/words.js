@@ -6,7 +6,9 @@ export function count(number, noun, plural = `${noun}s`) {
   return `${number.toLocaleString("en")} ${number === 1 ? noun : plural}`;
 }
 
-export const who = (visit) => visit.name ?? (visit.verdict === "stranger" ? "Stranger" : "Unsure");
+export const outcome = ({ verdict, liveness }) => (liveness === "spoof" ? liveness : verdict);
+
+export const who = (visit) => visit.name ?? capital(outcome(visit));
 
 export const clockTime = (unixSeconds) => new Date(unixSeconds * 1000).toLocaleTimeString([], { timeStyle: "short" });
 

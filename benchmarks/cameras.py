@@ -60,7 +60,8 @@ def matrix(bench, home):
         for (width, height), (interlaced, depth, levels) in itertools.product(SIZES, ways):
             filters = f"scale=-2:{height}:out_range={levels},format={depth},"
             filters += "tinterlace=interleave_top,setfield=tff" if interlaced else "framestep=2"
-            options = f"-vf {filters},framestep=2,pad={width}:{height}:-1:-1,setsar=1 -color_range {levels}"
+            filters += f",framestep=2,pad={width}:{height}:-1:-1,setsar=1"
+            options = f"-vf {filters} -color_range {levels}"
             options += f" -c:v {encoder} {INTERLACED if interlaced and codec == 'H.264' else ''}"
             clip = bench.folder / "coded.mkv"
             subprocess.run(["ffmpeg", "-v", "error", "-y", "-i", plain, *options.split(), clip])

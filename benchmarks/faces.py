@@ -1,6 +1,6 @@
 """Measure the detectors and the quality gate. docs/faces.md explains the figures.
 
-python benchmarks/faces.py DATA MODELS_DIR NETWORK.onnx
+python benchmarks/faces.py DATA MODELS_DIR
 """
 
 import time
@@ -34,12 +34,11 @@ milliseconds: dict[str, list[float]] = defaultdict(list)
 @click.command(help=__doc__)
 @click.argument("data", type=EXISTING)
 @click.argument("models_dir", type=EXISTING)
-@click.argument("network", type=EXISTING)
 @click.option("--every", default=1, help="Take one photo in so many.")
-def main(data: Path, models_dir: Path, network: Path, every: int) -> None:
+def main(data: Path, models_dir: Path, every: int) -> None:
     cv2.setNumThreads(1)
     finders = {kind.name: Finder(kind(Context(models_dir))) for kind in (YuNet, Haar)}
-    extractor = Onnx(Context(table={"model": str(network)}))
+    extractor = Onnx(Context(models_dir))
     for name in SETS:
         photos(data / name, finders, extractor, every)
     for name, finder in finders.items():

@@ -54,7 +54,7 @@ def print_dissolves(bench: Bench, models) -> None:
             one, other = (albums[faces.people[who]][2] for who in (resident, stranger))
             fade = [cv2.addWeighted(one, 1 - step / 8, other, step / 8, 0) for step in range(8)]
             frames = [*_held([one], 1), *fade, *_held([other], 4)]
-            pipeline, last_named = Pipeline("door", stages, matcher), None
+            pipeline, last_named = Pipeline("door", stages, matcher, liveness="off"), None
             for time, _ in _feed(pipeline, frames):
                 last_named = time if any(v.match.person for v in pipeline.visits) else last_named
             if last_named is not None:
@@ -88,7 +88,7 @@ def _feed(pipeline: Pipeline, frames: list[Image]) -> Iterator[tuple[float, list
 
 
 def _play(stages: Stages, matcher, frames: list[Image]) -> list[Identity]:
-    pipeline = Pipeline("door", stages, matcher)
+    pipeline = Pipeline("door", stages, matcher, liveness="off")
     events = [event for _, news in _feed(pipeline, frames) for event in news]
     events += pipeline.interrupt(CameraState.OFFLINE, len(frames) / FRAMES_PER_SECOND)
     return [event for event in events if isinstance(event, Identity)]

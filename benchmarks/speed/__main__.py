@@ -5,7 +5,7 @@ from pathlib import Path
 
 from recognd.system.native import prepare_native_libraries
 
-PARTS = ("cpu", "live", "dozing", "stills", "jobs")
+PARTS = ("cpu", "whole", "live", "dozing", "stills", "jobs")
 
 
 def main():

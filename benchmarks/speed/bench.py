@@ -5,15 +5,24 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from benchmarks.people import is_set_aside
 from recognd.capture.folders import people_in
-from recognd.recognition.stages import Stages
-from recognd.settings.file import load_settings
+from recognd_minifas import MiniFas
+from recognd_onnx import SFACE
+from recognd_yunet import MODEL as YUNET
 from tests.support import Home
 
 SETUPS = {
-    "network": "YuNet, three extractors",
+    "network": "YuNet and SFace",
+    "liveness": "YuNet, SFace and liveness",
     "papers": "YuNet, the papers' extractors",
     "bare": "Haar, the papers' extractors",
+}
+FILES = {
+    "network": (YUNET, SFACE),
+    "liveness": (YUNET, SFACE, *MiniFas.downloads),
+    "papers": (YUNET,),
+    "bare": (),
 }
 
 
@@ -30,7 +39,7 @@ class QuietHome(Home):
 class Bench:
     def __init__(self, arguments, folder):
         self.data, self.peers = arguments.data.absolute(), arguments.peers
-        self.models, self.network = arguments.models.absolute(), arguments.network.absolute()
+        self.models = arguments.models.absolute()
         self.folder = folder
         self.clips = (arguments.clips or folder).absolute()
         self.clips.mkdir(exist_ok=True)
@@ -39,8 +48,7 @@ class Bench:
     @staticmethod
     def add_arguments(parser):
         parser.add_argument("data", type=Path, help="holds video/signers, georgia-tech and lfw-dev")
-        parser.add_argument("models", type=Path, help="holds YuNet")
-        parser.add_argument("network", type=Path, help="a 112x112 embedding network")
+        parser.add_argument("models", type=Path, help="holds what `recognd models fetch` gets")
         parser.add_argument("--peers", type=Path, help="a Python that has face_recognition and cv2")
         parser.add_argument(
             "--clips", type=Path, help="keep the composed clips here, for next time"
@@ -49,15 +57,11 @@ class Bench:
     @contextmanager
     def home(self, setup):
         with QuietHome(Path(tempfile.mkdtemp(dir=self.folder))) as home:
-            if setup != "bare":
-                home.base = f'models_dir = "{self.models}"\n'
-            if setup == "network":
-                home.base += f'[plugins.onnx]\nmodel = "{self.network}"\n'
-            if setup == "papers":  # its default, in a process that has not loaded a network
-                home.base += '[plugins.yunet]\nruntime = "opencv"\n'
+            (models := home.folder / "models").mkdir()
+            for download in FILES[setup]:
+                (models / download.file).symlink_to(self.models / download.file)
+            home.base = 'models_dir = "models"\n'
             home.configure()
-            if setup == "network" and "onnx" not in Stages(load_settings(home.config)).members:
-                home.run("calibrate")  # SFace comes with its calibration
             yield home
 
     def tree(self, name, people):
@@ -71,6 +75,9 @@ class Bench:
 
     def enrol(self, home, people):
         home.run("enroll", "--force", "--tree", self.tree("enrol", people), status=None)
+
+    def set_aside(self):
+        return {name: files for name, files in self.indoors.items() if is_set_aside(name)}
 
     def indoor_residents(self, count):
         return {name: files[:5] for name, files in list(self.indoors.items())[:count]}

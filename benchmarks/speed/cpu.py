@@ -18,6 +18,7 @@ from recognd.engine.core import Engine
 from recognd.engine.replay import replay
 from recognd.recognition.pipeline import EVERY_FRAME, Pipeline
 from recognd.settings.file import load_settings
+from recognd_onnx import SFACE
 from recognd_yunet import MODEL
 
 REPEATS = 3
@@ -39,10 +40,9 @@ def run(bench):
         for name, files in signers.items()
         for file in files[name in residents :]
     ]
-    compare(bench, "Signers", residents, clips)
+    compare(bench, "Signers", residents, clips, is_real=True)
 
-    # Not the first twenty, on whom the pipeline's pace was tuned.
-    visitors, clips = list(bench.indoors.items())[20:40], []
+    visitors, clips = list(bench.set_aside().items()), []
     residents = {name: files[:5] for name, files in visitors[:10]}
     for name, files in visitors:
         path = film(bench.clips / f"visit-{name}.mp4", [Walk(files[8], 0.55, 3.55)], 4.5)
@@ -53,16 +53,20 @@ def run(bench):
     compare(bench, "An empty scene", residents, [Clip(empty, None)], with_peers=False)
 
 
-def compare(bench, title, residents, clips, with_peers=True):
+def compare(bench, title, residents, clips, with_peers=True, is_real=False):
+    """A composed clip is a moving photo, and so is played with liveness off."""
     quick, slow = {decode: decode for decode in peers.DECODERS}, {}
     quick["Decoding with no conversion to colour"] = partial(peers.decode_with_pyav, colour=False)
     for setup, label in SETUPS.items():
+        if setup == "liveness" and not is_real:
+            continue
         recogniser = _recogniser(bench, setup, residents)
-        quick[f"recognd: {label}"] = _recognd(recogniser, None)
-        if with_peers:
-            slow[f"recognd: {label}, every frame"] = _recognd(recogniser, EVERY_FRAME)
+        policy = "refuse-spoofs" if setup == "liveness" else "off"
+        quick[f"recognd: {label}"] = _recognd(recogniser, None, policy)
+        if with_peers and setup == "network":
+            slow[f"recognd: {label}, every frame"] = _recognd(recogniser, EVERY_FRAME, policy)
     if with_peers:
-        files = bench.models / MODEL.file, bench.network
+        files = bench.models / MODEL.file, bench.models / SFACE.file
         quick["OpenCV loop, half size, 5 fps"] = peers.OpenCvLoop(*files, 0.5, 6).enrol(residents)
         slow["OpenCV loop"] = peers.OpenCvLoop(*files).enrol(residents)
 
@@ -101,9 +105,11 @@ def _recogniser(bench, setup, residents):
         return Engine(load_settings(home.config)).recogniser
 
 
-def _recognd(recogniser, pace):
+def _recognd(recogniser, pace, liveness):
     def contender(clip):
-        pipeline = Pipeline("bench", recogniser.stages, recogniser.matcher, pace=pace)
+        pipeline = Pipeline(
+            "bench", recogniser.stages, recogniser.matcher, pace=pace, liveness=liveness
+        )
         with closing(VideoFile(clip)) as video:
             events = list(replay(video, pipeline))
         return [(event.time, event.name) for event in events if event.type == "identity"]

@@ -34,7 +34,7 @@ STREAMS = [
 
 
 def run(bench):
-    visitors = dict(list(bench.indoors.items())[20:30])
+    visitors = dict(list(bench.set_aside().items())[:10])
     with bench.home("network") as home:
         bench.enrol(home, {name: files[:5] for name, files in visitors.items()})
         recogniser = Engine(load_settings(home.config)).recogniser
@@ -81,7 +81,7 @@ def _minutes(bench, recogniser, visitors, stream):
 def _recognd(recogniser, dozing):
     def contender(clip):
         """Return when each name came out: how far the camera had got, not its frame's time."""
-        options, names = settings.Camera(source=str(clip), doze=dozing), {}
+        options, names = settings.Camera(source=str(clip), doze=dozing, liveness="off"), {}
         pipeline = pipeline_of("bench", options, recogniser.stages, recogniser.matcher)
         doze = doze_of(options)
         with closing(VideoFile(clip, doze=doze)) as video:

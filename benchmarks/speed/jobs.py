@@ -16,7 +16,7 @@ PHONE_PHOTOS = 1000
 
 def run(bench):
     _large_sources(bench)
-    heading("Commands (YuNet, three extractors)", "Job", "Time")
+    heading("Commands (YuNet and SFace)", "Job", "Time")
     with bench.home("network") as home:
         _gallery_jobs(bench, home)
         _requests(bench, home)

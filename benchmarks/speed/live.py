@@ -34,7 +34,8 @@ def run(bench):
 
 
 def camera(name, clip, loop=True):
-    return f'[cameras.{name}]\nsource = "{clip}"\nloop = {str(loop).lower()}\n'
+    """A composed clip is a moving photo, and so is played with liveness off."""
+    return f'[cameras.{name}]\nsource = "{clip}"\nloop = {str(loop).lower()}\nliveness = "off"\n'
 
 
 def stop(daemon):
@@ -59,7 +60,8 @@ def _passing(bench, index):
 
 
 def _start_and_memory(bench, home, label):
-    home.configure(camera("door", _passing(bench, 0)))
+    door = camera("door", _passing(bench, 0))
+    home.configure(door.replace("off", "refuse-spoofs") if label == SETUPS["liveness"] else door)
     starts = []
     for attempt in range(5):
         started = time.perf_counter()
@@ -68,9 +70,11 @@ def _start_and_memory(bench, home, label):
         if attempt < 4:
             stop(daemon)
     row(f"Start to ready, 100 people ({label})", f"{np.median(starts):.2f} s")
-    time.sleep(10)
+    time.sleep(6)
+    home.control.reload()
+    time.sleep(4)
     memory = f"{megabytes(daemon, 'VmRSS'):.0f} MB, peak {megabytes(daemon, 'VmHWM'):.0f} MB"
-    row(f"Resident memory, one camera, 100 people ({label})", memory)
+    row(f"Resident memory, one camera, 100 people, a reload ({label})", memory)
     if label == SETUPS["network"]:
         importing = [sys.executable, "-c", "import recognd.client"]
         for name, job in {

@@ -3,7 +3,8 @@
 import os
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias, cast
 
@@ -95,15 +96,11 @@ class Control:
 
     def identify(self, file: File, *, liveness: bool = False) -> list[Reply]:
         """Return the faces in a photo, the largest first, with boxes in the photo's pixels."""
-        from recognd.capture.photos import IN_DETAIL, PHOTO
-        from recognd.capture.pictures import photo_picture
+        return self._faces_in(file, partial(faces.Identify, liveness=liveness))
 
-        for limits in (PHOTO, IN_DETAIL):  # the second is slower, and seldom needed
-            picture, scale = photo_picture(_source(file), limits)
-            found = self._send(faces.Identify(Picture(**picture), liveness))["faces"]
-            if scale == 1 or all(face["skipped"] != "too small" for face in found):
-                break
-        return [face | {"box": [round(value * scale) for value in face["box"]]} for face in found]
+    def rank(self, file: File, **options: Any) -> list[Reply]:
+        """As `identify`, with whom each face resembles. `options` are the request's fields."""
+        return self._faces_in(file, partial(faces.Rank, **options))
 
     def submit(self, camera: str, *files: File) -> list[Reply]:
         """Hand stills of one moment to a push camera, and return a visit for each person."""
@@ -176,6 +173,20 @@ class Control:
     def ask(self, request: Request[R], timeout: float | None = None) -> R:
         """Send one of the protocol's requests, and return its typed reply."""
         return msgspec.convert(self._send(request, timeout), request.reply_type())
+
+    def _faces_in(self, file: File, request: Callable[[Picture], object]) -> list[Reply]:
+        from recognd.capture.photos import IN_DETAIL, PHOTO
+        from recognd.capture.pictures import photo_picture
+
+        for limits in (PHOTO, IN_DETAIL):  # the second is slower, and seldom needed
+            picture, scale = photo_picture(_source(file), limits)
+            found: list[Reply] = self._send(request(Picture(**picture)))["faces"]
+            if scale == 1 or all(face["skipped"] != "too small" for face in found):
+                break
+        for face in found:
+            for place in (face["box"], *face.get("landmarks", ())):
+                place[:] = [round(value * scale) for value in place]
+        return found
 
     def _id_of(self, name: str) -> str:
         return self.ask(people.Describe(name)).person

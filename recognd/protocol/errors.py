@@ -27,6 +27,10 @@ class Code(StrEnum):
     NOT_RUNNING = auto()
     BUSY = auto()
     INTERNAL = auto()
+    UNAUTHORIZED = auto()
+    FORBIDDEN = auto()
+    TOO_LARGE = auto()
+    TOO_SLOW = auto()
 
 
 class RecogndError(Exception):

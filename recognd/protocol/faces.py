@@ -7,13 +7,23 @@ from msgspec import Meta, Struct
 from recognd.protocol.attributes import Attributes
 from recognd.protocol.events import Liveness, Verdict
 from recognd.protocol.people import Who
-from recognd.protocol.requests import MAX_PICTURE_SIDE, MAX_PICTURES, Id, Label, Picture, Request
+from recognd.protocol.requests import (
+    MAX_PICTURE_SIDE,
+    MAX_PICTURES,
+    Id,
+    Label,
+    PageSize,
+    Picture,
+    Request,
+)
 
 MAX_FILES = 32
 MAX_RESTORED_PHOTOS = 100
 MAX_STORED_BYTES = 500_000
 
 Coordinate = Annotated[float, Meta(ge=-MAX_PICTURE_SIDE, le=MAX_PICTURE_SIDE)]
+FaceNumber = Annotated[int, Meta(ge=1)]
+"""Counting from the left."""
 
 
 class StoredPhoto(Struct, frozen=True):
@@ -57,13 +67,33 @@ class FaceList(Struct):
     faces: list[IdentifiedFace]
 
 
+class Resemblance(Who):
+    named: bool
+    """Whether `identify` gives the face this name. If not, no score is a reason to."""
+    score: float
+    threshold: float
+
+
+class RankedFace(Struct):
+    box: list[int]
+    landmarks: list[list[int]]
+    confidence: float
+    """The detector's."""
+    skipped: str | None
+    people: list[Resemblance]
+
+
+class Ranking(Struct):
+    faces: list[RankedFace]
+
+
 class Enroll(Request[Added], kw_only=True):
     """A `name` may be new. A `person` in its place must still be enrolled."""
 
     name: str | None = None
     person: Id | None = None
     pictures: Annotated[list[Picture], Meta(min_length=1, max_length=MAX_PICTURES)]
-    face: Annotated[int, Meta(ge=1)] | None = None
+    face: FaceNumber | None = None
     force: bool = False
     camera: Label | None = None
     """Where the pictures are from, if they are a camera's frames: a spoof is then refused."""
@@ -71,7 +101,7 @@ class Enroll(Request[Added], kw_only=True):
 
 class Crop(Request[Crops]):
     pictures: Annotated[list[Picture], Meta(min_length=1, max_length=MAX_PICTURES)]
-    face: Annotated[int, Meta(ge=1)] | None = None
+    face: FaceNumber | None = None
     camera: Label | None = None
 
 
@@ -94,3 +124,11 @@ class Restore(Request[Restored]):
 class Identify(Request[FaceList]):
     picture: Picture
     liveness: bool = False
+
+
+class Rank(Request[Ranking]):
+    """For each face, the `count` people who are most like it, or just one `person`."""
+
+    picture: Picture
+    count: PageSize = 1
+    person: Id | None = None

@@ -52,6 +52,11 @@ class PhotoEntry(Struct):
 
 class PhotoList(Struct):
     photos: list[PhotoEntry]
+    next: str | None
+
+
+class PhotoOwner(Who):
+    photo: int
 
 
 class People(Request[PeopleList]):
@@ -67,8 +72,19 @@ class Describe(Request[PersonEntry]):
 
 
 class Photos(Request[PhotoList]):
+    """The oldest first. With no `limit`, all."""
+
     name: str | None = None
     person: Id | None = None
+    after: Annotated[str, Meta(pattern=r"^[0-9]{1,19}\Z")] | None = None
+    limit: PageSize | None = None
+
+
+class FindPhoto(Request[PhotoOwner]):
+    """One of somebody's own photos, by its id or by the `digest` that `crop` gave it."""
+
+    photo: PhotoId | None = None
+    digest: Id | None = None
 
 
 class Photo(Request[Jpeg]):

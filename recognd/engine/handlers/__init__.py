@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from recognd.engine.handlers import cameras, faces, history, people, status, visits
+from recognd.engine.handlers import cameras, faces, history, people, ranking, status, visits
 from recognd.engine.routes import ROUTES, Route
 from recognd.protocol.requests import Request
 
-__all__ = ["cameras", "faces", "history", "people", "route_of", "status", "visits"]
+__all__ = ["cameras", "faces", "history", "people", "ranking", "route_of", "status", "visits"]
 
 
 def route_of(request: Request[Any]) -> Route:

@@ -35,7 +35,21 @@ def describe(engine: Engine, request: people.Describe) -> PersonEntry:
 @answers(Needs.GALLERY)
 def list_photos(engine: Engine, request: people.Photos) -> people.PhotoList:
     rows = engine.gallery.photos(engine.gallery.require(request.name, request.person))
-    return people.PhotoList([people.PhotoEntry(*row) for row in rows])
+    rest = [people.PhotoEntry(*row) for row in rows if row[0] > int(request.after or 0)]
+    page = rest[: request.limit]
+    return people.PhotoList(page, str(page[-1].photo) if len(rest) > len(page) else None)
+
+
+@answers(Needs.GALLERY)
+def find_photo(engine: Engine, request: people.FindPhoto) -> people.PhotoOwner:
+    gallery, photo_id = engine.gallery, request.photo
+    if request.digest and (owner := gallery.owner_of(request.digest)):
+        [photo_id] = gallery.photos_with(owner, [request.digest])
+    if photo_id is not None:
+        person, stored = gallery.photo(photo_id)
+        if not stored.impostor:
+            return people.PhotoOwner(person.name, person.id, photo_id)
+    raise RecogndError("nobody has that photo", Code.NOT_FOUND)
 
 
 @answers(Needs.GALLERY)

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 from msgspec import Meta, Struct, field
 
 from recognd.protocol.errors import RecogndError
+from recognd.protocol.events import Verdict
 
 LivenessPolicy = Literal["refuse-spoofs", "require-live", "off"]
 Port = Annotated[int, Meta(ge=1, le=65535)]
@@ -49,10 +50,14 @@ class Login(Table, frozen=True, kw_only=True):
     """The name of a systemd credential that holds the password."""
 
     def __post_init__(self) -> None:
-        if self.password_credential and self.password:
-            raise BadSetting("password_credential", "give either this or password, not both")
-        if "/" in (self.password_credential or ""):
-            raise BadSetting("password_credential", "give a credential's name, not a path")
+        _check_credential("password", self.password, self.password_credential)
+
+
+def _check_credential(key: str, value: str | None, credential: str | None) -> None:
+    if credential and value:
+        raise BadSetting(f"{key}_credential", f"give either this or {key}, not both")
+    if "/" in (credential or ""):
+        raise BadSetting(f"{key}_credential", "give a credential's name, not a path")
 
 
 class Camera(Login, frozen=True, kw_only=True):
@@ -124,12 +129,37 @@ class Mqtt(Login, frozen=True):
     topic_prefix: Text = "recognd"
     discovery: bool = True
     discovery_prefix: Text = "homeassistant"
+    pictures: bool = False
 
 
 class Web(Table, frozen=True):
     host: Text = "127.0.0.1"
     port: Annotated[int, Meta(ge=0, le=65535)] = 8737
     allowed_hosts: list[Text] = field(default_factory=list)
+
+
+class Webhook(Table, frozen=True, kw_only=True):
+    url: Text
+    secret: Text | None = None
+    secret_credential: Text | None = None
+    events: Annotated[
+        list[Literal["identity", "departure", "camera", "gallery"]], Meta(min_length=1)
+    ] = field(default_factory=lambda: ["identity", "departure"])
+    verdicts: list[Verdict] = field(default_factory=list)
+    cameras: list[Text] = field(default_factory=list)
+    groups: list[Text] = field(default_factory=list)
+    max_age: Annotated[float, Meta(ge=1, le=86400)] = 60
+    timeout: Annotated[float, Meta(ge=0.1, le=60)] = 10
+    ca_file: Path | None = None
+
+    def __post_init__(self) -> None:
+        _check_credential("secret", self.secret, self.secret_credential)
+        if not self.url.lower().startswith(("https://", "http://")):
+            raise BadSetting("url", "an address starts with https:// or http://")
+        if not (self.secret or self.secret_credential):
+            raise BadSetting("secret", "it is needed; `recognd webhooks --new-secret` makes one")
+        if not all(group.strip() for group in self.groups):
+            raise BadSetting("groups", "a group's name cannot be empty")
 
 
 class Settings(Table, frozen=True, kw_only=True):
@@ -145,6 +175,7 @@ class Settings(Table, frozen=True, kw_only=True):
     metrics: Metrics = field(default_factory=Metrics)
     mqtt: Mqtt = field(default_factory=Mqtt)
     web: Web = field(default_factory=Web)
+    webhooks: dict[str, Webhook] = field(default_factory=dict)
     config_dir: Path = field(default_factory=Path)
     """Not a key: the folder of the settings file, where relative paths start."""
 

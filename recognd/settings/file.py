@@ -14,7 +14,7 @@ import msgspec
 from msgspec import inspect
 
 from recognd.protocol.errors import RecogndError
-from recognd.settings import BadSetting, Camera, Login, Settings, Text, locations
+from recognd.settings import BadSetting, Camera, Login, Settings, Text, Webhook, locations
 from recognd.settings.mistakes import explain_syntax, flatten, in_plain_words, line_of
 
 MAX_BYTES = 1_000_000
@@ -85,12 +85,15 @@ def password_of(login: Login) -> str | None:
     """Return the password itself, wherever the settings say that it is kept."""
     if login.password_credential is None:
         return login.password
+    return read_credential(login.password_credential)
+
+
+def read_credential(name: str) -> str:
     try:
-        path = locations.find_credential(login.password_credential)
-        return path.read_text("utf-8-sig").rstrip("\r\n")
+        return locations.find_credential(name).read_text("utf-8-sig").rstrip("\r\n")
     except (OSError, UnicodeDecodeError):
         raise RecogndError(
-            f"cannot read the credential {login.password_credential!r}; "
+            f"cannot read the credential {name!r}; "
             "give it to the unit with LoadCredential=, and restart the service"
         ) from None
 
@@ -117,11 +120,16 @@ def _build(table: dict[str, Any], path: Path | None) -> Settings:
     table.setdefault("runtime_dir", locations.default_runtime_dir(path))
     table.setdefault("models_dir", f"{table['state_dir']}/models")
     cameras, plugins = _take_named_tables(table, "cameras"), _take_named_tables(table, "plugins")
+    webhooks = _take_named_tables(table, "webhooks")
     return msgspec.structs.replace(
         convert(table, Settings, folder),
         config_dir=folder,
         cameras={name: _camera(keys, folder, f"cameras.{name}.") for name, keys in cameras.items()},
         plugins=plugins,
+        webhooks={
+            name: convert(keys, Webhook, folder, f"webhooks.{name}.")
+            for name, keys in webhooks.items()
+        },
     )
 
 
@@ -173,7 +181,7 @@ def _refuse_unknown_keys(table: object, schema: inspect.Type, where: str) -> Non
 def _where_it_belongs(key: str, where: str) -> str:
     """A key is easily typed below the wrong header, or below one that is still a comment."""
     top = {field.name: field.type for field in msgspec.structs.fields(Settings)}
-    tables = top | {"cameras.NAME": Camera}
+    tables = top | {"cameras.NAME": Camera, "webhooks.NAME": Webhook}
     homes = [
         f"under [{name}]"
         for name, kind in tables.items()

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from recognd.protocol.errors import RecogndError
-from recognd.settings import Camera, Settings, locations
+from recognd.settings import Camera, Settings, Webhook, locations
 from recognd.settings.file import load_settings, password_of
 from recognd.settings.mistakes import flatten
 
@@ -22,8 +22,10 @@ reusing_fixtures = settings(suppress_health_check=[HealthCheck.function_scoped_f
 
 def keys_of(schema, where=""):
     for field in msgspec.structs.fields(schema):
-        if field.name == "cameras":
+        if where + field.name == "cameras":
             yield from keys_of(Camera, "cameras.door.")
+        elif field.name == "webhooks":
+            yield from keys_of(Webhook, "webhooks.alarm.")
         elif hasattr(field.type, "__struct_fields__"):
             yield from keys_of(field.type, f"{field.name}.")
         elif field.name not in ("plugins", "config_dir"):
@@ -74,7 +76,7 @@ def test_the_shipped_file_shows_the_real_defaults(load, tmp_path, monkeypatch):
 
 
 def test_the_shipped_examples_are_valid(load):
-    loaded = load(uncommented(SHIPPED.replace("#password_credential", "# ")))
+    loaded = load(uncommented(re.sub(r"#\w+_credential", "# ", SHIPPED)))
     assert loaded.cameras["door"].password == "p@ss\\word"
 
 
@@ -184,9 +186,12 @@ values = scalars | st.lists(scalars, max_size=3).map(lambda items: f"[{', '.join
 @settings(reusing_fixtures, max_examples=500)
 @given(st.sampled_from(KEYS), values)
 def test_any_value_is_taken_or_refused_by_its_key_and_line(load, key, value):
-    source = "" if key.endswith("source") else "cameras.door.source = 0"
+    needed = {"cameras.door.source": 0, "webhooks.alarm.url": "'http://localhost'"}
+    if not key.endswith("secret_credential"):
+        needed["webhooks.alarm.secret"] = "'x'"
+    others = "".join(f"{each} = {text}\n" for each, text in needed.items() if each != key)
     try:
-        load(f"{source}\n{key} = {value}\n")
+        load(f"\n{key} = {value}\n{others}")
     except RecogndError as error:
         assert f": line 2: {key}: " in str(error)
         assert len(str(error).splitlines()) == 1
@@ -195,7 +200,7 @@ def test_any_value_is_taken_or_refused_by_its_key_and_line(load, key, value):
 @settings(reusing_fixtures, max_examples=300)
 @given(st.data())
 def test_any_slip_of_the_hand_gives_settings_or_one_line(load, data):
-    lines = uncommented(SHIPPED.replace("#password_credential", "# ")).splitlines()
+    lines = uncommented(re.sub(r"#\w+_credential", "# ", SHIPPED)).splitlines()
     text = "\n".join(line.partition("#")[0] for line in lines if line[:1] not in "#")
     text = text.replace("p@ss\\word", SECRET)
     start = data.draw(st.integers(0, len(text)))

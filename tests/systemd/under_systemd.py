@@ -85,7 +85,7 @@ def test_one_command_leaves_a_running_service(machine):
         "enabled",
         "active",
     ]
-    for unit in ("recognd-mqtt", "recognd-web"):
+    for unit in ("recognd-mqtt", "recognd-web", "recognd-webhooks"):
         assert machine.sh(f"systemctl is-enabled {unit}", status=1) == "disabled"
     wait_for(lambda: machine.show("StatusText") == "no cameras; 0 enrolled, 0 present")
     modes = f"stat -c '%U:%G %a' /{SETTINGS} /var/lib/recognd /run/recognd /run/recognd/*.sock"

@@ -1,0 +1,1 @@
+"""Webhooks: a separate process that posts events, as Standard Webhooks specifies."""

@@ -1,6 +1,7 @@
 """What is published, and when.
 
-Nothing about a visit is retained, or repeated once it is over, so no restart brings it back.
+Nothing about a visit is repeated once it is over, so no restart brings it back. Only its picture
+is ever retained, for some minutes.
 """
 
 import json
@@ -10,9 +11,10 @@ from typing import Any
 
 from recognd.bridges.mqtt.broker import Broker
 from recognd.bridges.mqtt.discovery import EXPIRY, Discovery
+from recognd.bridges.mqtt.pictures import Pictures
 from recognd.bridges.mqtt.retained import Retained
 from recognd.bridges.mqtt.roster import Roster
-from recognd.bridges.mqtt.topics import Topics, slug
+from recognd.bridges.mqtt.topics import PICTURE, Topics, slug
 from recognd.client import (
     CameraChange,
     Event,
@@ -37,10 +39,15 @@ NOBODY = dict.fromkeys(("visit", "verdict", "name", "person", "liveness", "time"
 
 class Bridge:
     def __init__(
-        self, broker: Broker, topics: Topics, discovery: Discovery | None, roster: Roster
+        self,
+        broker: Broker,
+        topics: Topics,
+        discovery: Discovery | None,
+        roster: Roster,
+        pictures: Pictures,
     ) -> None:
         self._broker, self._topics = broker, topics
-        self._discovery, self._roster = discovery, roster
+        self._discovery, self._roster, self._pictures = discovery, roster, pictures
         self._retained = Retained(broker)
         self._online = False
         self._cameras: dict[str, CameraState] = {}
@@ -56,6 +63,7 @@ class Bridge:
         """Take an event from the daemon, and who is present after it."""
         if isinstance(event, Gap):
             log.warning("events lost on %s: %d", event.topic, event.missed)
+            self._clear_pictures()  # one of them may have been a `forgotten`
             self._roster.refresh()
         elif isinstance(event, Silence):
             self.go_offline("recognd is silent")
@@ -70,6 +78,11 @@ class Bridge:
                 self._repeat_states()
             self._publish_presence()
         else:
+            if isinstance(event, Identity) and self._online:
+                self._pictures.take(event)
+                self._publish_pictures()
+            elif isinstance(event, GalleryChange) and event.action == "forgotten":
+                self._clear_pictures()  # all, since a stranger's may be theirs from before
             self._broker.publish(self._topics.event(event), json.dumps(event.raw))
             if isinstance(event, Identity):
                 self._set_last_identity(event.camera, _sighting(event, event.time))
@@ -91,11 +104,14 @@ class Bridge:
 
     def found_retained(self, topic: str) -> None:
         self._retained.found(topic)
+        if topic.endswith(PICTURE):
+            self._publish_pictures()
         self._retained_changed = True
 
     def start_afresh(self) -> None:
         """Tell all that is true now. `online` comes last, so it never vouches for an old state."""
         self._retained.doubt()
+        self._clear_pictures()
         self._retained_changed, self._presence = True, {}
         if self._online:
             self.flush()
@@ -113,6 +129,7 @@ class Bridge:
             log.warning("offline: %s", reason)
             self._online, self._people, self._present = False, None, []
             self._broker.publish(self._topics.status, "offline", retain=True)
+            self._clear_pictures()
             self._publish_presence()
 
     def flush(self) -> None:
@@ -120,10 +137,11 @@ class Bridge:
         if not (self._retained_changed and self._online):
             return
         self._retained_changed = False
-        wanted: dict[str, str] = {}
+        wanted: dict[str, str | bytes] = {**self._wanted_pictures()}
         for camera, state in self._cameras.items():
             wanted[self._topics.camera_state(camera)] = state
         if self._discovery:
+            wanted |= self._discovery.stranger()
             for camera in self._cameras:
                 wanted |= self._discovery.camera(camera)
             for person, name in (self._people or {}).items():
@@ -145,7 +163,19 @@ class Bridge:
         self._last_identities[camera] = last
         self._broker.publish(self._topics.last_identity(camera), json.dumps(last))
 
+    def _wanted_pictures(self) -> dict[str, bytes]:
+        pictures = self._pictures.by_camera().items()
+        return {self._topics.picture(camera): jpeg for camera, jpeg in pictures}
+
+    def _publish_pictures(self) -> None:
+        self._retained.update_some(self._wanted_pictures(), PICTURE)
+
+    def _clear_pictures(self) -> None:
+        self._pictures.clear()
+        self._publish_pictures()
+
     def _repeat_states(self) -> None:
+        self._publish_pictures()  # which removes those that have grown old
         self._repeat_at, self._presence = time.monotonic() + REPEAT_SECONDS, {}
         for camera, state in self._cameras.items():
             self._broker.publish(self._topics.camera_state(camera), state)

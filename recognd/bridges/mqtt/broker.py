@@ -74,7 +74,7 @@ class Broker:
         client.on_connect_fail, client.on_disconnect = self._unreachable, self._disconnected
         client.loop_start()
 
-    def publish(self, topic: str, payload: str, *, retain: bool = False) -> None:
+    def publish(self, topic: str, payload: str | bytes, *, retain: bool = False) -> None:
         """Send now or never. At any QoS above 0, both paho and the broker would queue it."""
         if self._client.is_connected():
             self._latest = self._client.publish(topic, payload, qos=0, retain=retain)

@@ -11,8 +11,8 @@ EXPIRY = 20
 
 
 class Discovery:
-    def __init__(self, topics: Topics, device: str) -> None:
-        self._topics = topics
+    def __init__(self, topics: Topics, device: str, pictures: bool) -> None:
+        self._topics, self._pictures = topics, pictures
         origin = {"name": "recognd", "sw_version": version("recognd")}
         self._shared = {
             "availability_topic": topics.status,
@@ -28,6 +28,19 @@ class Discovery:
             device_class="occupancy",
             state_topic=self._topics.presence,
             value_template=f"{{{{ 'ON' if '{slug(person)}' in value_json.people else 'OFF' }}}}",
+            expire_after=EXPIRY,
+        )
+
+    def stranger(self) -> dict[str, str]:
+        verdicts = "value_json.visits | map(attribute='verdict') | list"
+        return self._entity(
+            "binary_sensor",
+            "stranger",
+            name="Stranger",
+            device_class="occupancy",
+            icon="mdi:account-question",
+            state_topic=self._topics.presence,
+            value_template=f"{{{{ 'ON' if 'stranger' in ({verdicts}) else 'OFF' }}}}",
             expire_after=EXPIRY,
         )
 
@@ -53,7 +66,14 @@ class Discovery:
             "else value_json.name or value_json.verdict }}",
             json_attributes_topic=self._topics.last_identity(camera),
         )
-        return health | last_identity
+        visitor = self._entity(
+            "image",
+            f"visitor_{slug(camera)}",
+            name=f"{camera} visitor",
+            image_topic=self._topics.picture(camera),
+            content_type="image/jpeg",
+        )
+        return health | last_identity | (visitor if self._pictures else {})
 
     def _entity(self, component: str, entity: str, **options: object) -> dict[str, str]:
         config = {"unique_id": f"{self._topics.node}/{entity}", **options, **self._shared}

@@ -10,6 +10,7 @@ from functools import partial
 from recognd.bridges.mqtt.bridge import Bridge
 from recognd.bridges.mqtt.broker import Broker
 from recognd.bridges.mqtt.discovery import Discovery
+from recognd.bridges.mqtt.pictures import Pictures
 from recognd.bridges.mqtt.roster import Roster
 from recognd.bridges.mqtt.topics import Topics
 from recognd.client import Control, Subscriber
@@ -24,9 +25,11 @@ NEWS_SECONDS = 0.2
 def run(settings: Settings) -> None:
     """Serve until SIGTERM or SIGINT."""
     topics = Topics(settings.mqtt, settings.device)
-    broker, roster = Broker(settings.mqtt, topics), Roster(Control(settings.runtime_dir))
-    discovery = Discovery(topics, settings.device) if settings.mqtt.discovery else None
-    bridge = Bridge(broker, topics, discovery, roster)
+    options, control = settings.mqtt, Control(settings.runtime_dir)
+    broker, roster = Broker(options, topics), Roster(control)
+    discovery = Discovery(topics, settings.device, options.pictures) if options.discovery else None
+    pictures = Pictures(control if options.pictures else None)
+    bridge = Bridge(broker, topics, discovery, roster, pictures)
     news: deque[Callable[[], None]] = deque()
 
     def later(call: Callable[..., None]) -> Callable[..., None]:

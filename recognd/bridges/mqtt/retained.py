@@ -10,7 +10,7 @@ REMOVED = ""
 class Retained:
     def __init__(self, broker: Broker) -> None:
         self._broker = broker
-        self._sent: dict[str, str | None] = {}
+        self._sent: dict[str, str | bytes | None] = {}
         """Every topic that has been ours, with its payload if that is known."""
 
     def found(self, topic: str) -> None:
@@ -21,7 +21,12 @@ class Retained:
         """Send everything again next time, removals too: Home Assistant may have missed them."""
         self._sent = dict.fromkeys(self._sent)
 
-    def update(self, wanted: Mapping[str, str], *, remove_others: bool) -> None:
+    def update_some(self, wanted: Mapping[str, bytes], ending: str) -> None:
+        """Of the topics with this ending, keep only those that are wanted."""
+        others = {topic: REMOVED for topic in self._sent if topic.endswith(ending)}
+        self.update({**others, **wanted}, remove_others=False)
+
+    def update(self, wanted: Mapping[str, str | bytes], *, remove_others: bool) -> None:
         others = dict.fromkeys(self._sent, REMOVED) if remove_others else {}
         for topic, payload in {**others, **wanted}.items():
             if self._sent.get(topic) != payload:

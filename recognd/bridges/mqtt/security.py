@@ -2,11 +2,11 @@
 
 import ipaddress
 import ssl
-from pathlib import Path
 
 from recognd.protocol.errors import RecogndError
 from recognd.settings import Mqtt
 from recognd.settings.file import password_of
+from recognd.system.tls import trusting
 
 PLAIN_PORT, TLS_PORT = 1883, 8883
 
@@ -23,20 +23,18 @@ def tls_context(options: Mqtt) -> ssl.SSLContext | None:
     if not _uses_tls(options):
         return None
     try:
-        context = ssl.create_default_context(cafile=options.ca_file)
-    except OSError as error:
-        raise _unusable("ca_file", options.ca_file, error, "a PEM certificate") from None
-    if options.ca_file:
-        # Python 3.13 turns this on, and it refuses an authority made with no keyUsage extension.
-        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        context = trusting(options.ca_file)
+    except RecogndError as error:
+        raise RecogndError(f"mqtt.{error}") from None
     if options.certificate_file:
         try:
             # With no password at all, OpenSSL would ask for one on the terminal.
             context.load_cert_chain(options.certificate_file, options.key_file, password="")
         except OSError as error:
             files = f"{options.certificate_file} with {options.key_file or 'no key_file'}"
-            wanted = "a PEM certificate and its unencrypted key"
-            raise _unusable("certificate_file", files, error, wanted) from None
+            not_pem = "not a PEM certificate and its unencrypted key"
+            reason = not_pem if isinstance(error, ssl.SSLError) else error.strerror
+            raise RecogndError(f"mqtt.certificate_file: {files}: {reason}") from None
     elif options.key_file:
         raise RecogndError("mqtt: key_file needs a certificate_file")
     return context
@@ -56,8 +54,3 @@ def _is_this_device(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host.lower() == "localhost"
-
-
-def _unusable(key: str, files: Path | str | None, error: OSError, wanted: str) -> RecogndError:
-    reason = f"not {wanted}" if isinstance(error, ssl.SSLError) else error.strerror
-    return RecogndError(f"mqtt.{key}: {files}: {reason}")

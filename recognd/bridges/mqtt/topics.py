@@ -9,6 +9,7 @@ from recognd.settings import Mqtt
 
 MAX_LENGTH = 64
 HASH_MARK = "--"
+PICTURE = "/picture"
 
 
 def slug(text: str) -> str:
@@ -28,7 +29,8 @@ class Topics:
         self.status = f"{self._root}/status"
         self.presence = f"{self._root}/presence"
         self.birth = f"{self._discovery}/status"
-        self.retained = [f"{self._root}/cameras/+/state", self.config("+", "+")]
+        self.retained = [f"{self._root}/cameras/+{leaf}" for leaf in ("/state", PICTURE)]
+        self.retained.append(self.config("+", "+"))
         """Filters for the retained messages that come and go with cameras and people."""
 
     def event(self, event: Event) -> str:
@@ -39,6 +41,9 @@ class Topics:
 
     def last_identity(self, camera: str) -> str:
         return f"{self._root}/cameras/{slug(camera)}/last_identity"
+
+    def picture(self, camera: str) -> str:
+        return f"{self._root}/cameras/{slug(camera)}{PICTURE}"
 
     def config(self, component: str, entity: str) -> str:
         return f"{self._discovery}/{component}/{self.node}/{entity}/config"

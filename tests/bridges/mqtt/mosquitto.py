@@ -88,7 +88,7 @@ class Watcher:
         self._read = 0
         self.client = Client(CallbackAPIVersion.VERSION2, session, clean_session=not session)
         self.client.on_message = lambda _client, _data, message: self.heard.append(
-            Message(message.topic, message.payload.decode(), bool(message.retain))
+            Message(message.topic, message.payload.decode(errors="replace"), bool(message.retain))
         )
         self.client.connect("127.0.0.1", port)
         self.client.subscribe("#", qos=1)

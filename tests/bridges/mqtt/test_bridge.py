@@ -78,7 +78,7 @@ def test_a_visit_is_news_once_and_no_restart_brings_it_back(home, broker):
     sleeper.client.publish("homeassistant/status", "online")
     hears_no_old_visit(sleeper)
     resent = {m.json["name"] for m in sleeper.on("/config") if not m.retained}
-    assert resent == {"Ann", "door camera", "door last identity"}
+    assert resent == {"Ann", "Stranger", "door camera", "door last identity"}
 
     bridge.send_signal(signal.SIGSTOP)  # or it could be back before the watcher
     broker.kill()
@@ -173,14 +173,14 @@ def test_what_changed_while_the_bridge_was_down_is_put_right(home, broker):
     show(home, broker, UNPLUGGED.format("yard"))
 
     bridge = home.spawn("mqtt")
-    wait_for(lambda: names(broker) == {"Robert", "yard camera", "yard last identity"})
+    wait_for(lambda: names(broker) == {"Stranger", "Robert", "yard camera", "yard last identity"})
     assert not re.search(f"Ann|Bob|door|{ann}", str(broker.retained()))
 
     daemon.terminate()
     daemon.wait()
     home.run("forget", "Robert", "--yes")
     home.start()
-    wait_for(lambda: names(broker) == {"yard camera", "yard last identity"})
+    wait_for(lambda: names(broker) == {"Stranger", "yard camera", "yard last identity"})
 
     bridge.terminate()
     bridge.wait()
@@ -193,7 +193,7 @@ def test_three_devices_share_a_broker_through_its_restart(broker):
     devices = ["shed 1", "shed.1", "shed_1"]  # alike, but for what a topic cannot hold
     cameras = UNPLUGGED.format('"a b"') + UNPLUGGED.format("a_b")
     labels = ["Ann", "a b camera", "a b last identity", "a_b camera", "a_b last identity"]
-    everything = {(device, label) for device in devices for label in labels}
+    everything = {(device, label) for device in devices for label in [*labels, "Stranger"]}
     broker.start()
     with ExitStack() as stack:
         homes, bridges = [], []

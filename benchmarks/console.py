@@ -20,7 +20,7 @@ from recognd.capture.pictures import as_picture
 from recognd.demo.clip import Appearance
 from recognd.plugin import Image
 from recognd.vision.samples import PEOPLE, sample_photo
-from tests.bridges.web.console import Console, launch_chromium
+from tests.bridges.web.console import Console, Reply, launch_chromium
 from tests.support import ANN, Home
 
 PHOTOS_EACH = 3
@@ -45,23 +45,25 @@ def report(label: str, step: Callable[[], object]) -> None:
 
 
 def time_requests(console: Console) -> None:
-    def ask(method: str, route: str, body: bytes | None = None, **query: object) -> None:
-        reply = console.send(method, f"/api/{route}", body, **query)
+    def ask(method: str, route: str, body: bytes | None = None, **query: object) -> Reply:
+        reply = console.send(method, f"/v1/{route}", body, **query)
         assert reply.status == 200, reply
+        return reply
 
     def upload() -> None:
         number = next(uploaded)
         photo = cv2.imencode(".png", variant(number, PHOTOS_EACH + 1))[1].tobytes()
-        ask("POST", "enroll", photo, name=f"Guest {number}", force="true")
+        guests.append(ask("POST", "people", photo, name=f"Guest {number}", force="true").json)
 
-    uploaded, forgotten = itertools.count(), itertools.count()
+    uploaded, guests = itertools.count(), []
     console.sign_in()
     report("overview", partial(ask, "GET", "overview"))
-    report("preview", partial(ask, "GET", "preview", camera="door", width=640))
-    report("people", partial(ask, "GET", "people"))
-    report("portrait", partial(ask, "GET", "portrait", name="Person 0"))
+    report("preview", partial(ask, "GET", "cameras/door/preview", width=640))
+    report("people", partial(ask, "GET", "people", limit=1000))
+    first = ask("GET", "person", name="Person 0").json["person"]
+    report("portrait", partial(ask, "GET", f"people/{first}/portrait"))
     report("enroll", upload)
-    report("forget", lambda: ask("POST", "forget", name=f"Guest {next(forgotten)}"))
+    report("forget", lambda: ask("DELETE", f"people/{guests.pop()['person']}"))
 
 
 def time_people_page(console: Console) -> None:

@@ -3,12 +3,14 @@
 python, sh run        runs beside a live daemon (see reader.py), and must exit 0
 python forever,       the same for a subscriber's loop: it must print a line, and is then stopped
   sh forever
+sh http               the same, with `recognd web` too, whose port takes the place of 8737
 python plugin         is loaded as a plugin, and must pass `plugins check`
 sh                    cannot run here: bash checks its syntax, and the CLI parses its recognd lines
 toml                  is loaded as settings; `toml pyproject` is only parsed
 json, ini             are parsed
 LANGUAGE file=PATH    must equal that file, which has tests of its own
-text, mermaid, yaml   are output, diagrams and other programs' settings
+text, mermaid, yaml,  are output, diagrams and other programs' settings
+  nginx
 
 Any other block fails.
 """
@@ -28,12 +30,14 @@ from recognd.host.loader import load_plugins
 from recognd.host.options import check_plugin_tables
 from recognd.protocol.errors import RecogndError
 from recognd.settings.file import load_settings
+from tests.bridges.web.console import Console
 from tests.docs import reader
 from tests.docs.blocks import PAGES, ROOT, Block, blocks_in, plugin_in, recognd_commands
 
 BASH = ["bash", "-euo", "pipefail", "-c"]
 PYTHON = [sys.executable, "-c"]
 RUNNERS = {"python": PYTHON, "python forever": PYTHON, "sh run": BASH, "sh forever": BASH}
+RUNNERS["sh http"] = BASH
 
 
 def inspect(block, folder):
@@ -43,7 +47,7 @@ def inspect(block, folder):
             assert block.code == (ROOT / source.removeprefix("file=")).read_text()
         case ["python"] | ["python", "forever" | "plugin"]:
             compile(block.code, str(block), "exec")
-        case ["sh"] | ["sh", "run" | "forever"]:
+        case ["sh"] | ["sh", "run" | "forever" | "http"]:
             subprocess.run(["bash", "-n"], input=block.code, text=True, check=True)
             assert not block.code.startswith("$ "), "a prompt cannot be pasted"
             for arguments in recognd_commands(block.code):
@@ -63,7 +67,7 @@ def inspect(block, folder):
                 rest = rest[json.JSONDecoder().raw_decode(rest)[1] :]
         case ["ini"]:
             configparser.RawConfigParser(strict=False).read_string(block.code)
-        case ["text" | "mermaid" | "yaml"]:
+        case ["text" | "mermaid" | "yaml" | "nginx"]:
             pass
         case _:
             raise AssertionError(f"{block}: no test is known for a block of {block.kind!r}")
@@ -78,7 +82,10 @@ def parse_command(arguments):
 
 
 def run(block, home):
-    with reader.running(home, *RUNNERS[block.kind], block.code) as process:
+    code = block.code
+    if block.kind == "sh http":
+        code = code.replace(":8737/", f":{Console(home).port}/")
+    with reader.running(home, *RUNNERS[block.kind], code) as process:
         if block.kind.endswith("forever"):
             reader.announce_until(home, lambda: reader.has_printed(process))
             with suppress(subprocess.TimeoutExpired):

@@ -15,4 +15,4 @@ def post(path, body):
 
 
 headers["X-Recognd-Proof"] = post("/sign-in", json.dumps({"token": token}).encode())["proof"]
-print(post(f"/api/enroll?name={name}", Path(photo).read_bytes()))
+print(post(f"/v1/people?name={name}", Path(photo).read_bytes()))

@@ -1,1 +1,1 @@
-"""The web console: a separate process, and an ordinary user of the client."""
+"""The console and the HTTP APIs: a separate process, and an ordinary user of the client."""

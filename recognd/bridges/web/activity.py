@@ -1,23 +1,20 @@
 """What is going on: the daemon's own account, and what only its events can tell."""
 
-import asyncio
 import time
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, fields
-from pathlib import Path
 
 from msgspec import Struct
 from starlette.concurrency import run_in_threadpool
 
-from recognd.bridges.web.enrolment import MAX_UPLOAD_BYTES
-from recognd.client import AsyncSubscriber, Control, Departure, GalleryChange, RecogndError
+from recognd.bridges.web.bodies import MAX_UPLOAD_BYTES
+from recognd.client import Control, Departure, Event, GalleryChange, RecogndError
 from recognd.client.control import PROMPT
 from recognd.protocol.events import Verdict, VisitFacts
 from recognd.protocol.status import Report, Status
 from recognd.protocol.visits import RecentVisit, Visitors
 
-RETRY_SECONDS = 1.0
 MAX_MISSED = 20
 MAX_AGE = 24 * 3600.0
 
@@ -36,25 +33,18 @@ class Overview(Struct):
 
 
 class Activity:
-    def __init__(self, control: Control, runtime_dir: Path) -> None:
-        self._control, self._runtime_dir = control, runtime_dir
+    def __init__(self, control: Control) -> None:
+        self._control = control
         self._missed: deque[ShownVisit] = deque(maxlen=MAX_MISSED)
         """Visits without a usable face, which the daemon does not list. None has a name."""
         self._changed_at = 0.0
 
-    async def follow(self) -> None:
-        while True:
+    async def hear(self, event: Event) -> None:
+        if isinstance(event, GalleryChange):
+            self._changed_at = event.time
+        elif isinstance(event, Departure) and event.verdict is Verdict.UNSURE:
             with suppress(RecogndError):  # `overview` fails alike, and the page says why
-                await self._read_events()
-            await asyncio.sleep(RETRY_SECONDS)
-
-    async def _read_events(self) -> None:
-        async with AsyncSubscriber(self._runtime_dir, types=[Departure, GalleryChange]) as events:
-            async for event in events:
-                if isinstance(event, GalleryChange):
-                    self._changed_at = event.time
-                elif isinstance(event, Departure) and event.verdict is Verdict.UNSURE:
-                    await run_in_threadpool(self._note_if_missed, event)
+                await run_in_threadpool(self._note_if_missed, event)
 
     def overview(self) -> Overview:
         status = self._control.ask(Status(), PROMPT)

@@ -7,6 +7,10 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from recognd.protocol.errors import Code
+
+API, COMPREFACE = "/v1", "/api/v1"
+PROOF_HEADER = "x-recognd-proof"
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 HOST_HEADER = re.compile(r"(?:\[(?P<address>[\da-f:.]+)\]|(?P<name>[\w.-]+))(?::\d{1,5})?")
 
@@ -33,15 +37,20 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(HEADERS)
+                headers = MutableHeaders(scope=message)
+                for name, value in HEADERS.items():
+                    headers.setdefault(name, value)
             await send(message)
 
         objection = self._objection(scope) if scope["type"] == "http" else None
-        app = JSONResponse({"error": objection}, 403) if objection else self._app
+        refusal = {"error": objection, "code": Code.FORBIDDEN}
+        app = JSONResponse(refusal, 403) if objection else self._app
         await app(scope, receive, send_with_headers)
 
     def _objection(self, scope: Scope) -> str | None:
         headers = Headers(scope=scope)
+        if scope["path"].startswith((f"{API}/", f"{COMPREFACE}/")) and PROOF_HEADER not in headers:
+            return None  # only a token will admit it, and no browser adds one on a site's behalf
         host, origin = headers.get("host", "").lower(), headers.get("origin")
         parts = HOST_HEADER.fullmatch(host)
         own_address = scope["server"][0]

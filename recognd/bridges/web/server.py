@@ -1,5 +1,6 @@
-"""Listening for browsers."""
+"""Listening for browsers and programs."""
 
+import asyncio
 import errno
 import logging
 import socket
@@ -7,16 +8,49 @@ from contextlib import suppress
 from ipaddress import ip_address
 
 import uvicorn
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from recognd.bridges.web.app import create_app
+from recognd.bridges.web.bodies import HangUp
 from recognd.bridges.web.guard import Guard
 from recognd.bridges.web.login import Login
+from recognd.bridges.web.services import Services
+from recognd.bridges.web.tokens import Tokens
 from recognd.protocol.errors import RecogndError
 from recognd.settings import Settings, Web
 
 log = logging.getLogger(__name__)
 
 EVERY_INTERFACE = ("0.0.0.0", "::")
+SECONDS_FOR_HEADERS = 10.0
+
+
+class _Connection(H11Protocol):
+    """uvicorn would wait for ever for a request's headers."""
+
+    _deadline: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._expect_request()
+
+    def on_response_complete(self) -> None:
+        self._expect_request()
+        super().on_response_complete()
+
+    def _expect_request(self) -> None:
+        if self._deadline:
+            self._deadline.cancel()
+        self._deadline = self.loop.call_later(SECONDS_FOR_HEADERS, self._close_if_still, self.cycle)
+
+    def _close_if_still(self, cycle: object) -> None:
+        if self.cycle is cycle:
+            self.transport.close()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        if self._deadline:
+            self._deadline.cancel()
+        super().connection_lost(exc)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -44,8 +78,17 @@ def address_of(web: Web, port: int) -> str:
 def serve(listener: socket.socket, settings: Settings, login: Login) -> None:
     if not ip_address(listener.getsockname()[0]).is_loopback:
         log.warning("listening beyond this device, unencrypted; see docs/web.md for safer ways")
+    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # the caller is told instead
+    services = Services(settings.runtime_dir, login, Tokens(settings.state_dir))
+
+    class Server(uvicorn.Server):
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            services.feed.close()  # streams of events would never end by themselves
+            await super().shutdown(sockets)
+
     config = uvicorn.Config(
-        Guard(create_app(settings.runtime_dir, login), _names(settings.web)),
+        HangUp(Guard(create_app(services), _names(settings.web))),
+        http=_Connection,
         ws="none",
         log_config=None,
         access_log=False,  # queries hold names
@@ -54,7 +97,7 @@ def serve(listener: socket.socket, settings: Settings, login: Login) -> None:
         timeout_graceful_shutdown=1,
     )
     with suppress(KeyboardInterrupt):
-        uvicorn.Server(config).run([listener])
+        Server(config).run([listener])
 
 
 def _names(web: Web) -> list[str]:

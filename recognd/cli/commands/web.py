@@ -1,4 +1,4 @@
-"""The web console."""
+"""The web console and the HTTP API."""
 
 from pathlib import Path
 
@@ -15,9 +15,10 @@ from recognd.protocol.errors import RecogndError
 @click.option("--revoke", is_flag=True, help="End every login and link, and exit.")
 @click.pass_obj
 def web(config: Path | None, port: int | None, link: bool, revoke: bool) -> None:
-    """Serve the web console: live view, people and recent visitors.
+    """Serve the web console and the HTTP API.
 
-    Prints a link that signs a browser in. The link works for an hour.
+    Prints a link that signs a browser in. The link works for an hour. Programs need a token
+    from `recognd tokens new`.
     """
     try:
         from recognd.bridges.web import server

@@ -9,6 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 from recognd.cli.offline import OfflineControl
 from recognd.demo.clip import Appearance
 from recognd.settings.file import load_settings
+from tests.bridges.web.callers import Caller
 from tests.bridges.web.console import Console, launch_chromium
 from tests.gallery.helpers import enroll
 from tests.history.helpers import DOORS
@@ -75,3 +76,16 @@ def page(browser):
         yield page
     assert [error for error in errors if not error.startswith("Failed to load resource")] == []
     assert all(url.startswith("http://127.0.0.1:") for url in page.requested)
+
+
+@pytest.fixture(scope="module")
+def site(staff):
+    """A daemon with push cameras that a module's tests share, and a `caller` with every scope."""
+    with tempfile.TemporaryDirectory(prefix="recognd-") as folder, Home(Path(folder)) as home:
+        shutil.copytree(staff, home.state_dir)
+        home.configure(DOORS + "[history]\npictures = true\n")
+        home.console = Console(home)
+        home.start()
+        home.caller = Caller(home, "tests")
+        yield home
+        assert "Traceback" not in home.console.process.log.read_text()

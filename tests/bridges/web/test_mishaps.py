@@ -25,7 +25,7 @@ def open_person(page, office, name):
 def hold(page, route):
     """Keep requests from reaching the server, and return the list in which they wait."""
     held = []
-    page.route(f"**/api/{route}?*", lambda request: held.append(request))
+    page.route(f"**/v1/{route}?", lambda request: held.append(request))
     return held
 
 
@@ -56,7 +56,7 @@ def test_a_dialog_acts_on_the_person_it_was_opened_for(office, page):
 def test_an_upload_brings_nobody_back_and_its_verdict_outlasts_the_page(office, page):
     rows = page.get_by_role("list", name="Verdicts").get_by_role("listitem")
     open_person(page, office, "Ann")
-    page.route("**/api/enroll?*", lambda request: request.abort(), times=1)
+    page.route("**/v1/people/*/photos?", lambda request: request.abort(), times=1)
     page.locator("input[type=file]").set_input_files(office.photo(ANN, 6))
     expect(rows).to_contain_text(["cannot be reached"])
     go(page, "Live")
@@ -65,11 +65,11 @@ def test_an_upload_brings_nobody_back_and_its_verdict_outlasts_the_page(office, 
     rows.get_by_role("button", name="Try again").click()
     expect(page.get_by_text("6 photos")).to_be_visible()
 
-    held = hold(page, "enroll")
+    held = hold(page, "people/*/photos")
     page.locator("input[type=file]").set_input_files(office.photo(ANN, 7))
     until(page, lambda: held)
     office.control.forget("Ann")
-    with page.expect_response("**/api/enroll?*"):
+    with page.expect_response("**/v1/people/*/photos?"):
         held[0].continue_()
     assert counts(office.control) == {"Bob": 5}
 
@@ -83,7 +83,7 @@ def test_a_recording_is_stored_only_when_confirmed_and_anyway_does_not_record_ag
         )
         held.pop().fulfill(body=msgspec.json.encode(crops))
 
-    held = hold(page, "capture")
+    held = hold(page, "cameras/*/capture")
     open_person(page, office, "Ann")
     page.get_by_role("button", name="Use a camera").click()
     dialog_button(page, "Start").click()
@@ -96,7 +96,7 @@ def test_a_recording_is_stored_only_when_confirmed_and_anyway_does_not_record_ag
     answer_with(BOB)
     expect(page.get_by_role("dialog")).to_contain_text("This looks like Bob")
     assert counts(office.control)["Ann"] == 5
-    storing = hold(page, "enroll-capture")
+    storing = hold(page, "photos")
     dialog_button(page, "Enrol anyway").click()
     expect(dialog_button(page, "Cancel")).to_be_disabled()
     until(page, lambda: storing)

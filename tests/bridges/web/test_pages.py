@@ -6,7 +6,7 @@ import cv2
 import pytest
 from playwright.sync_api import expect
 
-from recognd.bridges.web.enrolment import MAX_UPLOAD_BYTES
+from recognd.bridges.web.bodies import MAX_UPLOAD_BYTES
 from recognd.capture.pictures import as_picture
 from recognd.demo.clip import Appearance, compose
 from recognd.vision.samples import sample_photo
@@ -57,7 +57,7 @@ def test_signing_in_by_pasting_and_signing_out(household, page):
     console = household.console
     page.goto(f"{console.origin}/#token=wrong")
     expect(page.get_by_role("alert").filter(has_text="has expired")).to_be_visible()
-    assert not any("/api/" in url for url in page.requested)
+    assert not any("/v1/" in url for url in page.requested)
     page.get_by_label("Login link").fill(console.link)
     page.keyboard.press("Enter")
     expect(page.locator(".box")).to_have_text("Ann")
@@ -72,8 +72,8 @@ def test_previews_are_asked_for_only_while_they_can_be_seen(household, page):
     def previews_in_a_second():
         for _ in range(2):
             page.requested.clear()  # the first round lets a frame that is on its way arrive
-            page.wait_for_event("request", lambda request: "/api/overview" in request.url)
-        return sum("/api/preview" in url for url in page.requested)
+            page.wait_for_event("request", lambda request: "/v1/overview" in request.url)
+        return sum("/preview?" in url for url in page.requested)
 
     page.goto(household.console.link)
     expect(page.locator(".box")).to_have_text("Ann")

@@ -3,11 +3,12 @@
 import { capital } from "./words.js";
 
 const PROOF = "recognd-proof";
+const MAX_PAGE = 1000;
 
-// The daemon's own words for these refusals mention options of the command line.
+// The daemon's own words for these refusals mention parameters of the API.
 const REWORDED = {
   looks_like_another: ({ other }) => `this looks like ${other}`,
-  unlike_person: ({ error }) => error.replace(/;[^;]*--force$/, ""),
+  unlike_person: ({ error }) => error.replace(/;[^;]*force=true$/, ""),
   several_faces: ({ faces }) => (faces ? `there are ${faces.length} faces in this photo` : "more than one person was in view"),
 };
 
@@ -20,11 +21,11 @@ export class Refusal extends Error {
   }
 }
 
-async function send(method, path, query, options) {
-  const fields = Object.entries(query ?? {}).filter(([, value]) => value !== undefined && value !== null);
+const given = (fields) => Object.entries(fields ?? {}).filter(([, value]) => value !== undefined && value !== null);
+
+async function request(method, path, query, options) {
   const headers = { "X-Recognd-Proof": localStorage.getItem(PROOF) ?? "" };
-  const url = `${path}?${new URLSearchParams(fields)}`;
-  const response = await fetch(url, { method, headers, ...options }).catch(() => {
+  const response = await fetch(`${path}?${new URLSearchParams(given(query))}`, { method, headers, ...options }).catch(() => {
     throw new Refusal(0, { error: "the console cannot be reached" });
   });
   if (response.ok) return response;
@@ -32,16 +33,29 @@ async function send(method, path, query, options) {
   throw new Refusal(response.status, await response.json().catch(() => fallback));
 }
 
-export async function get(route, query, options) {
-  return (await send("GET", `/api/${route}`, query, options)).json();
+/** Any route of the API: docs/api.md lists them. */
+export async function send(method, route, query, options) {
+  return (await request(method, `/v1/${route}`, query, options)).json();
 }
 
-export async function post(route, query, options) {
-  return (await send("POST", `/api/${route}`, query, options)).json();
+export const get = (...rest) => send("GET", ...rest);
+
+export const post = (route, fields, options) => send("POST", route, null, { body: JSON.stringify(fields), ...options });
+
+/** The whole of a paged list. */
+export async function getAll(route, list) {
+  const items = [];
+  let after;
+  do {
+    const page = await get(route, { after, limit: MAX_PAGE });
+    items.push(...page[list]);
+    after = page.next;
+  } while (after);
+  return items;
 }
 
 export async function getBlob(route, query) {
-  return (await send("GET", `/api/${route}`, query)).blob();
+  return (await request("GET", `/v1/${route}`, query)).blob();
 }
 
 export const jpegOf = (base64) => new Blob([Uint8Array.from(atob(base64), (c) => c.charCodeAt(0))]);
@@ -49,12 +63,12 @@ export const jpegOf = (base64) => new Blob([Uint8Array.from(atob(base64), (c) =>
 export const hasSession = () => localStorage.getItem(PROOF) !== null;
 
 export async function signIn(token) {
-  const response = await send("POST", "/sign-in", null, { body: JSON.stringify({ token }) });
+  const response = await request("POST", "/sign-in", null, { body: JSON.stringify({ token }) });
   localStorage.setItem(PROOF, (await response.json()).proof);
 }
 
 /** Waits for nothing: the server may be gone, and the cookie is of no use without the proof. */
 export function signOut() {
-  post("sign-out", null, { keepalive: true, signal: AbortSignal.timeout(3000) }).catch(() => {});
+  post("sign-out", {}, { keepalive: true, signal: AbortSignal.timeout(3000) }).catch(() => {});
   localStorage.removeItem(PROOF);
 }

@@ -1,6 +1,6 @@
 // A person's external id, groups and last valid day.
 
-import { post } from "./api.js";
+import { send } from "./api.js";
 import { openDialog, textField } from "./dialogs.js";
 import { h, named, toast } from "./dom.js";
 import { day, startOf } from "./words.js";
@@ -28,7 +28,7 @@ export function askForAttributes({ person, name, external_id, groups, valid_unti
       // Only what was changed here, so that it undoes nobody else's change.
       const changed = Object.entries(fields).filter(([, { input }]) => input.value !== input.defaultValue);
       const changes = Object.fromEntries(changed.map(([key, { input }]) => [key, read(key, input.value)]));
-      await post("edit", null, { body: JSON.stringify({ person, ...changes }) });
+      await send("PATCH", `people/${person}`, null, { body: JSON.stringify(changes) });
       toast("Saved");
     },
   });

@@ -7,7 +7,7 @@ import { overview } from "./overview.js";
 import { viewfinder } from "./viewfinder.js";
 import { capital, enrolled } from "./words.js";
 
-const CAPTURE_MS = 7500; // CAPTURE_SECONDS in enrolment.py
+const CAPTURE_MS = 7500; // CAPTURE_SECONDS in api/enrolment.py
 const POSES = [
   "Look straight at the camera",
   "Turn a little to the left",
@@ -52,7 +52,7 @@ export function openCapture({ person, name }, onEnrolled) {
     showPose(0);
     const timer = setInterval(() => showPose(pose + 1), CAPTURE_MS / POSES.length);
     try {
-      return await post("capture", { camera: select.value }, { signal });
+      return await post(`cameras/${encodeURIComponent(select.value)}/capture`, {}, { signal });
     } finally {
       clearInterval(timer);
       showPose(undefined);
@@ -60,7 +60,7 @@ export function openCapture({ person, name }, onEnrolled) {
   }
 
   async function submit({ force, prepared }) {
-    const reply = await post("enroll-capture", { person, name, force }, { body: JSON.stringify(prepared) });
+    const reply = await post("photos", { ...prepared, person, name, force });
     toast(enrolled(reply));
     onEnrolled(reply);
   }

@@ -1,6 +1,6 @@
 // Modal dialogs. The browser's own <dialog> holds the focus, and closes on Escape.
 
-import { get } from "./api.js";
+import { getAll } from "./api.js";
 import { button, fill, h, rescueFocus } from "./dom.js";
 import { release } from "./lists.js";
 import { refresh } from "./overview.js";
@@ -71,7 +71,7 @@ export const nameField = (value) => textField("Name", { required: true, value })
  */
 export function personField({ value, label = "Name", except } = {}) {
   const { field, input } = textField(label, { required: true, list: "names", value });
-  const everyone = get("people").then(({ people }) => people.filter(({ person }) => person !== except));
+  const everyone = getAll("people", "people").then((people) => people.filter(({ person }) => person !== except));
   everyone.then((people) => {
     field.append(h("datalist", { id: "names" }, people.map(({ name }) => h("option", { value: name }))));
   }, () => {}); // `whom` reports it

@@ -11,12 +11,12 @@ const waiting = [];
 let loading = 0;
 
 /** A face that is fetched once it is scrolled near. Without a label it is decoration. */
-export function face(route, query, label) {
+export function face(route, label) {
   const frame = blankFace(label);
   const observer = new IntersectionObserver((entries) => {
     if (!entries.some((entry) => entry.isIntersecting)) return;
     observer.disconnect();
-    waiting.push(async () => frame.isConnected && draw(frame, await getBlob(route, query)));
+    waiting.push(async () => frame.isConnected && draw(frame, await getBlob(route)));
     loadNext();
   }, { rootMargin: "200px" });
   observer.observe(frame);

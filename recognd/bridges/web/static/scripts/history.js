@@ -1,6 +1,6 @@
 // The History page: who came and when, newest first, a page at a time.
 
-import { get, getBlob } from "./api.js";
+import { get, getAll, getBlob } from "./api.js";
 import { button, emptyState, fill, h, heading, icon, setText, toast } from "./dom.js";
 import { face } from "./faces.js";
 import { keyedList } from "./lists.js";
@@ -93,7 +93,7 @@ function filterBar(filters, filter, signal) {
 
   offer(camera, "camera", new Map([["", "All cameras"], ...Object.keys(overview.status.cameras).map((name) => [name, name])]));
   onGalleryChange(async () => {
-    const { people } = await get("people");
+    const people = await getAll("people", "people");
     offer(person, "person", new Map([["", "Everyone"], ...people.map((each) => [each.person, each.name])]));
   }, () => {}, signal); // the list of visits says what is wrong
   return h("div.filters", null,
@@ -115,8 +115,8 @@ function visitRow(visit) {
   const label = name ? personLink(visit) : visitor ? h("a", { href: `#history/visitor=${visitor}` }, `Visitor ${visitor.slice(0, 6)}`) : "Someone";
   return h("li.visit", null,
     h("time", { datetime: new Date(start * 1000).toISOString() }, clockTime(start)),
-    pictured && face("history-photo", { visit: visit.visit }),
+    pictured && face(`history/${visit.visit}/photo`),
     h("div.about", null, h("strong", null, label), h("small", null, `${camera} · ${duration(visit.duration)}`)),
-    pictured && !name && visit.liveness !== "spoof" && button("quiet", () => askWho(visit, "history-photo"), "This is…"),
+    pictured && !name && visit.liveness !== "spoof" && button("quiet", () => askWho(visit, `history/${visit.visit}/photo`), "This is…"),
     verdictBadge(visit));
 }

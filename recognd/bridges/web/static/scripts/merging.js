@@ -8,7 +8,7 @@ import { face } from "./faces.js";
 /** `other` is whom to suggest. */
 export function askToMerge({ person, name }, other) {
   const { field, whom } = personField({ label: "Merge into", value: other?.name, except: person });
-  const faces = [{ person, name }, other].filter(Boolean).map((each) => face("portrait", { person: each.person }, each.name));
+  const faces = [{ person, name }, other].filter(Boolean).map((each) => face(`people/${each.person}/portrait`, each.name));
   openDialog({
     title: ["Merge ", named(name), " into someone else"],
     content: [
@@ -21,7 +21,7 @@ export function askToMerge({ person, name }, other) {
     submit: async ({ force }) => {
       const into = (await whom()).person;
       if (!into) throw new Error("Choose someone else who is enrolled");
-      const merged = await post("merge", { person, into, force });
+      const merged = await post(`people/${person}/merge`, { into, force });
       toast(named(name), " is now ", named(merged.name));
       location.replace(`#people/${merged.person}`);
     },

@@ -1,6 +1,6 @@
 // The People page: everyone who is enrolled, a screenful at a time.
 
-import { get } from "./api.js";
+import { getAll } from "./api.js";
 import { attributeBadges } from "./attributes.js";
 import { openDialog, personField } from "./dialogs.js";
 import { button, emptyState, h, heading, icon, named, setText } from "./dom.js";
@@ -67,7 +67,7 @@ export function peoplePage(signal) {
     show();
   });
   onGalleryChange(async () => {
-    ({ people } = await get("people"));
+    people = await getAll("people", "people");
     show();
   }, (refusal) => setText(summary, refusal.message), signal);
 
@@ -90,6 +90,6 @@ function sameFace([one, other]) {
 function personCard(entry) {
   const { person, name, photos } = entry;
   return h("li", null, h("a.card.person", { href: `#people/${person}` },
-    face("portrait", { person }),
+    face(`people/${person}/portrait`),
     h("div.about", null, h("strong", null, named(name)), h("small", null, count(photos, "photo")), attributeBadges(entry, { brief: true }))));
 }

@@ -1,6 +1,6 @@
 // One person's page: their photos and attributes, and all that can be done to them.
 
-import { get, post } from "./api.js";
+import { get, getAll, post, send } from "./api.js";
 import { askForAttributes, attributeBadges } from "./attributes.js";
 import { openCapture } from "./capture.js";
 import { nameField, openDialog } from "./dialogs.js";
@@ -46,8 +46,8 @@ export function personPage(signal, id) {
 
   async function load() {
     const { person } = subject;
-    const found = person && (await get("person", { person }).catch(unlessAbsent));
-    const { photos } = found ? await get("photos", { person }) : { photos: [] };
+    const found = person && (await get(`people/${encodeURIComponent(person)}`).catch(unlessAbsent));
+    const photos = found ? await getAll(`people/${person}/photos`, "photos") : [];
     if (person !== subject.person) return;
     entry = found;
     const name = person ? entry?.name : subject.name;
@@ -82,19 +82,19 @@ function askNewName({ person, name }) {
     title: ["Rename ", named(name)],
     content: field,
     action: "Rename",
-    submit: async () => toast("Renamed to ", named((await post("rename", { person, new: input.value })).name)),
+    submit: async () => toast("Renamed to ", named((await post(`people/${person}/rename`, { new: input.value })).name)),
   });
 }
 
 function confirmForget({ person, name }) {
   openDialog({
     title: ["Forget ", named(name), "?"],
-    content: h("div.subject", null, face("portrait", { person }),
+    content: h("div.subject", null, face(`people/${person}/portrait`),
       h("p", null, "Their name, photos and visits are erased from this device, and they become a stranger. This cannot be undone.")),
     action: "Forget",
     danger: true,
     submit: async () => {
-      toast("Forgot ", named((await post("forget", { person })).name));
+      toast("Forgot ", named((await send("DELETE", `people/${person}`)).name));
       dropUploads(person);
       location.replace("#people");
     },

@@ -1,6 +1,6 @@
 // A person's stored photos, and removing them.
 
-import { post } from "./api.js";
+import { send } from "./api.js";
 import { openDialog } from "./dialogs.js";
 import { button, h, icon, toast } from "./dom.js";
 import { face } from "./faces.js";
@@ -17,7 +17,7 @@ export function photoSection(title, explanation) {
     const remove = button("quiet", () => confirmRemoval(entry, shown), icon("bin"));
     const added = day(entry.added);
     remove.ariaLabel = remove.title = "Remove this photo";
-    return h("li.card", null, face("photo", { photo: entry.photo }, `Photo added ${added}`), h("div.line", null, h("small", null, added), remove));
+    return h("li.card", null, face(`photos/${entry.photo}`, `Photo added ${added}`), h("div.line", null, h("small", null, added), remove));
   }
 
   function show(photos) {
@@ -35,13 +35,13 @@ function confirmRemoval({ photo, impostor, added }, all) {
   openDialog({
     title: "Remove this photo?",
     content: [
-      h("div.subject", null, face("photo", { photo }, "The photo"), h("p", null, effect)),
+      h("div.subject", null, face(`photos/${photo}`, "The photo"), h("p", null, effect)),
       offered && h("label.check", null, together, `Remove all ${batch} that were added together`),
     ],
     action: "Remove",
     danger: true,
     submit: async () => {
-      await post("remove-photo", { photo, together: together.checked });
+      await send("DELETE", `photos/${photo}`, { together: together.checked });
       toast(together.checked ? `${count(batch, "photo")} removed` : "Photo removed");
     },
   });

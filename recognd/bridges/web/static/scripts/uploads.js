@@ -1,6 +1,6 @@
 // Adding photos by dropping or choosing files, with a verdict for each.
 
-import { post } from "./api.js";
+import { send } from "./api.js";
 import { button, fill, h, icon } from "./dom.js";
 import { faceFrom, thumbnail } from "./faces.js";
 import { overview } from "./overview.js";
@@ -79,13 +79,14 @@ function verdictOn(file, uploads) {
   return row;
 }
 
-async function upload(file, query) {
+async function upload(file, { person, name, ...options }) {
   if (file.type.startsWith("video/")) throw new Error("Videos are enrolled with “recognd enroll”");
   if (file.size > overview.upload_limit) throw new Error(`Larger than ${overview.upload_limit / 1e6} MB`);
   await file.slice(0, 1).arrayBuffer().catch(() => {
     throw new Error("This cannot be read. If it is a folder, drop the photos in it");
   });
-  return post("enroll", query, { body: file });
+  const [route, query] = person ? [`people/${person}/photos`, options] : ["people", { name, ...options }];
+  return send("POST", route, query, { body: file });
 }
 
 function remedyFor({ forceable, faces }, retry) {

@@ -20,7 +20,7 @@ export function viewfinder(camera, signal, onFaces = () => {}, overlay = null) {
 
   async function showFrame() {
     const width = Math.min(Math.round(element.clientWidth * devicePixelRatio) || 1, MAX_WIDTH);
-    const preview = await get("preview", { camera, width }, { signal });
+    const preview = await get(`cameras/${encodeURIComponent(camera)}/preview`, { width }, { signal });
     const picture = await createImageBitmap(jpegOf(preview.jpeg));
     Object.assign(canvas, { width: picture.width, height: picture.height });
     canvas.getContext("2d").drawImage(picture, 0, 0);

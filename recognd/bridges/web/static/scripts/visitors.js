@@ -52,15 +52,14 @@ function returningStrangers(signal) {
 function strangerCard({ visitor, visits, last, camera }) {
   const id = `visitor-${visitor}`;
   const name = () => askName({
-    photoRoute: "stranger-photo",
-    enrolRoute: "enroll-stranger",
-    query: { visitor },
+    photoRoute: `strangers/${visitor}/photo`,
+    enrolRoute: `strangers/${visitor}/enroll`,
     explanation: `Their best pictures are enrolled, and all ${visits} visits get the name.`,
   });
   const actions = [button("primary", name, "This is…"), button("", () => (location.hash = `#history/visitor=${visitor}`), "Their visits")];
   for (const action of actions) action.setAttribute("aria-describedby", id);
   return h("li.card.visitor", null,
-    face("stranger-photo", { visitor }),
+    face(`strangers/${visitor}/photo`),
     h("div.about", { id }, h("strong", null, `Seen ${visits} times`), h("small", null, `Last at ${camera} · ${when(last)}`)),
     h("div.actions", null, actions));
 }

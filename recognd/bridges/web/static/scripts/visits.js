@@ -15,7 +15,7 @@ export function visitRow(visit) {
 export function visitCard(visit) {
   const id = `visit-${visit.visit}`;
   const actions = [
-    visit.liveness !== "spoof" && button(visit.name ? "" : "primary", () => askWho(visit, "visitor-photo"), "This is…"),
+    visit.liveness !== "spoof" && button(visit.name ? "" : "primary", () => askWho(visit, photoOf(visit.visit)), "This is…"),
     visit.corrected ? button("", () => confirmUndo(visit), "Undo")
       : visit.name && button("", () => confirmMistake(visit), h("span.clipped", null, "That was not ", named(visit.name))),
   ].filter(Boolean);
@@ -27,7 +27,9 @@ export const verdictBadge = (visit) => h(`span.badge.${outcome(visit)}`, null, c
 
 export const personLink = ({ person, name }) => h("a", { href: `#people/${person}` }, named(name));
 
-const picture = ({ visit, pictured }) => (pictured ? face("visitor-photo", { visit }) : blankFace());
+const photoOf = (visit) => `visits/${visit}/photo`;
+
+const picture = ({ visit, pictured }) => (pictured ? face(photoOf(visit)) : blankFace());
 
 function about(visit, id) {
   const label = visit.name ? personLink(visit) : visit.pictured ? "Someone" : "No usable face";
@@ -37,41 +39,41 @@ function about(visit, id) {
     h("small", null, `${visit.camera} · ${when(visit.time)} · `, stay));
 }
 
-function subject(route, query, ...explanation) {
-  return h("div.subject", null, face(route, query, "The visitor"), h("p", null, ...explanation));
+function subject(route, ...explanation) {
+  return h("div.subject", null, face(route, "The visitor"), h("p", null, ...explanation));
 }
 
-/** Ask for a name, and enrol. `query` tells both routes whose face is meant. */
-export function askName({ photoRoute, enrolRoute, query, explanation, value }) {
+/** Ask for a name, and enrol. */
+export function askName({ photoRoute, enrolRoute, explanation, value }) {
   const { field, whom } = personField({ value });
   openDialog({
     title: "Who is this?",
-    content: [subject(photoRoute, query, explanation, " Give a new name, or that of someone who is enrolled already."), field],
+    content: [subject(photoRoute, explanation, " Give a new name, or that of someone who is enrolled already."), field],
     action: "Enrol",
-    submit: async ({ force }) => toast(enrolled(await post(enrolRoute, { ...query, ...(await whom()), force }))),
+    submit: async ({ force }) => toast(enrolled(await post(enrolRoute, { ...(await whom()), force }))),
   });
 }
 
 export function askWho({ visit, name }, photoRoute) {
-  askName({ photoRoute, enrolRoute: "enroll-visit", query: { visit }, explanation: "The best pictures of this visit are enrolled.", value: name });
+  askName({ photoRoute, enrolRoute: `visits/${visit}/enroll`, explanation: "The best pictures of this visit are enrolled.", value: name });
 }
 
 function confirmMistake({ visit, person, name }) {
   openDialog({
     title: ["That was not ", named(name), "?"],
-    content: subject("visitor-photo", { visit }, "This face is stored as a counter-example, so that it no longer matches ", named(name), "."),
+    content: subject(photoOf(visit), "This face is stored as a counter-example, so that it no longer matches ", named(name), "."),
     action: "Correct it",
-    submit: async () => toast("That face no longer matches ", named((await post("reject-visit", { visit, person })).name)),
+    submit: async () => toast("That face no longer matches ", named((await post(`visits/${visit}/reject`, { person })).name)),
   });
 }
 
 function confirmUndo({ visit }) {
   openDialog({
     title: "Undo your correction?",
-    content: subject("visitor-photo", { visit }, "The pictures that it stored are erased. Someone who was enrolled from this visit alone is forgotten."),
+    content: subject(photoOf(visit), "The pictures that it stored are erased. Someone who was enrolled from this visit alone is forgotten."),
     action: "Undo",
     submit: async () => {
-      await post("undo-visit", { visit });
+      await post(`visits/${visit}/undo`, {});
       toast("Undone");
     },
   });

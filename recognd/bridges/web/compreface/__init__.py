@@ -1,0 +1,1 @@
+"""CompreFace's recognition service, for the programs that were written for it."""

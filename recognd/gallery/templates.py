@@ -113,9 +113,10 @@ class TemplateCache:
 
     def face(self, photo_id: int) -> Vectors:
         members = self._stages.members
+        templates = {**self._gallery.templates(photo_id), **self._unsaved.get(photo_id, {})}
         vectors = {
             name: np.frombuffer(template.vector, VECTOR)[None]
-            for name, template in self._gallery.templates(photo_id).items()
+            for name, template in templates.items()
             if name in members and template.fingerprint == members[name].fingerprint
         }
         if missing := [name for name in members if name not in vectors]:

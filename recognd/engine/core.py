@@ -14,6 +14,7 @@ from recognd.history.keeper import Keeper
 from recognd.protocol.attributes import Attributes
 from recognd.protocol.errors import NotRunning, RecogndError, Unavailable
 from recognd.protocol.events import Action
+from recognd.protocol.fleet import FleetStatus
 from recognd.protocol.names import clean_name
 from recognd.protocol.person import Person
 from recognd.recognition.evidence import joined
@@ -40,6 +41,8 @@ class Engine:
         self.settings = settings
         self.gallery = open_gallery(settings.gallery_file)
         self.rebuilding: tuple[int, int] | None = None
+        self.fleet_report: tuple[float, FleetStatus] | None = None
+        """What the fleet's bridge last said, and when. Any thread may read it."""
         self._progress, self._live, self._pause = progress, live, pause
         self._recogniser: Recogniser | None = None
         self._caches: list[TemplateCache] = []
@@ -47,7 +50,7 @@ class Engine:
         self._revision = self.gallery.revision()
         self.history = live.history if live else Keeper(settings.state_dir, settings.history)
         with suppress(RecogndError):  # a crash or a full disk came between the two files
-            self._remove_from_history()
+            self.remove_from_history()
 
     @property
     def lookalikes(self) -> list[tuple[Person, Person]]:
@@ -109,7 +112,7 @@ class Engine:
             self.load(self.recogniser.stages)
         self.apply_last_days()
         with suppress(RecogndError):
-            self._remove_from_history()
+            self.remove_from_history()
         for cache in self._caches:
             cache.lookalikes.check(SECONDS_FOR_LOOKALIKES)
         return any(cache.retry_one() for cache in self._caches)
@@ -120,31 +123,40 @@ class Engine:
 
     def changed(self, action: Action, person: Person) -> None:
         """Make a change to someone who is still in the gallery take hold."""
-        self._spread(action, person, reloaded=[person])
+        self.spread(action, person, reloaded=[person])
         if action in ("enrolled", "edited"):
             self._claim_strangers(person)
 
     def merge(self, source: Person, target: Person, attributes: Attributes) -> Person:
         target = self.gallery.merge(source, target, attributes)
-        self._spread("merged", source, reloaded=[target], into=target)
+        self.spread("merged", source, reloaded=[target], into=target)
         with suppress(RecogndError):  # `catch_up` tries again
-            self._remove_from_history()
+            self.remove_from_history()
         return target
 
     def forget(self, person: Person) -> None:
-        self._claim_strangers(person)
-        if self._live:
-            self._live.ask(partial(self._live.disown, person))
-        self._spread("forgotten", person, reloaded=self.gallery.remove_person(person))
+        self.disown(person)
+        self.spread("forgotten", person, reloaded=self.gallery.remove_person(person))
         try:
-            self._remove_from_history()
+            self.remove_from_history()
         except RecogndError as error:
             problem = "forgotten, but their visits stay in the history until it can be written"
             raise RecogndError(f"{problem}: {error}") from None
 
-    def _spread(
-        self, action: Action, person: Person, reloaded: Iterable[Person], into: Person | None = None
+    def disown(self, person: Person) -> None:
+        """Find what is kept of someone as a stranger, while their faces are still at hand."""
+        self._claim_strangers(person)
+        if self._live:
+            self._live.ask(partial(self._live.disown, person))
+
+    def spread(
+        self,
+        action: Action,
+        person: Person,
+        reloaded: Iterable[Person] = (),
+        into: Person | None = None,
     ) -> None:
+        """Tell the matchers and the cameras of a change that the gallery has taken."""
         for cache in self._caches:
             if action in ("forgotten", "merged"):
                 cache.remove(person)
@@ -161,7 +173,7 @@ class Engine:
             with suppress(Unavailable), self.history.file() as file:
                 file.claim(visitor, person.id, name=False)
 
-    def _remove_from_history(self) -> None:
+    def remove_from_history(self) -> None:
         if removals := self.gallery.removals():
             if self._live and self._recogniser:
                 self._live.ask(lambda: None)  # by then, every visit under the old id is recorded

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from itertools import count
 
 from recognd.engine.core import Engine
 from recognd.gallery.enrolment import Candidate, pooled
@@ -13,7 +12,6 @@ from recognd.protocol.attributes import Attributes
 from recognd.protocol.errors import Code, PluginFault, RecogndError
 from recognd.protocol.events import Action, Liveness
 from recognd.protocol.faces import Added
-from recognd.protocol.names import MAX_LENGTH
 from recognd.protocol.person import Person
 from recognd.recognition.evidence import joined
 from recognd.recognition.stages import Vectors
@@ -76,11 +74,6 @@ def is_enrolled(engine: Engine, photo: Photo, person: Person | None) -> bool:
         problem = f"this picture is already enrolled as {owner.name}"
         raise RecogndError(problem, Code.ALREADY_ENROLLED, other=owner.name)
     return bool(owner)
-
-
-def free_name(engine: Engine, name: str) -> str:
-    numbered = (f"{name[: MAX_LENGTH - 10]} ({number})" for number in count(2))
-    return next(each for each in numbered if not engine.gallery.find(each))
 
 
 def store(

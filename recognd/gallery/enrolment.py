@@ -80,7 +80,11 @@ def from_portrait(portrait: Portrait, stages: Stages, *, impostor: bool = False)
 
 
 def from_stored(photo: Photo, stages: Stages) -> Candidate:
-    """Take in a photo from another gallery, which is decoded only if its header is in order."""
+    return Candidate(check_stored(photo), stages)
+
+
+def check_stored(photo: Photo) -> Photo:
+    """A photo from another gallery is decoded only if its header is in order."""
     from PIL.JpegImagePlugin import JpegImageFile  # the daemon needs Pillow for nothing else
 
     try:
@@ -93,7 +97,7 @@ def from_stored(photo: Photo, stages: Stages) -> Candidate:
         Box(*photo.geometry[:4]), np.reshape(photo.geometry[4:], (5, 2)), width, height
     ):
         raise RecogndError("a stored photo's geometry is not that of a face within it")
-    return Candidate(photo, stages)
+    return photo
 
 
 def _from_picture(picture: Image, stages: Stages, choice: int | None) -> Candidate:

@@ -82,18 +82,23 @@ class GalleryFile:
                 f"SELECT count(*), (SELECT count(*) FROM ({in_use})) FROM {table}"
             )
             if rows - used > MOST_WASTE * rows:
-                with self._change() as database:
+                with self.change() as database:
                     rewrite(database, table, keep=f"id IN ({in_use})")
         [(free, pages)] = self._query("SELECT * FROM pragma_freelist_count, pragma_page_count")
         if free > MOST_WASTE * pages:
             self._query("VACUUM")
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        with self._explained():
+            yield self._database
 
     def _query(self, statement: str, *values: object) -> list[Any]:
         with self._explained():
             return self._database.execute(statement, values).fetchall()
 
     @contextmanager
-    def _change(self) -> Iterator[sqlite3.Connection]:
+    def change(self) -> Iterator[sqlite3.Connection]:
         with self._explained(), self._database:
             self._database.execute("BEGIN IMMEDIATE")
             yield self._database

@@ -1,8 +1,8 @@
 """The gallery file's format, and opening it safely.
 
 The format lets one person be erased without rewriting the file (system/sqlite.py has the
-difficulty). All that is personal lies in three tables. `crops` and `vectors` are only appended to
-and zeroed in place, so their rows never move. `people` is small enough to be rewritten.
+difficulty). All that is personal lies in four tables. `crops` and `vectors` are only appended to
+and zeroed in place, so their rows never move. `people` and `outbox` are small enough to rewrite.
 """
 
 import sqlite3
@@ -57,7 +57,8 @@ MIGRATIONS = [
         external_id TEXT,
         groups TEXT NOT NULL DEFAULT '[]',  -- JSON
         valid_until TEXT,                   -- YYYY-MM-DD
-        expired INTEGER NOT NULL DEFAULT 0  -- 1: that day has been seen to pass
+        expired INTEGER NOT NULL DEFAULT 0, -- 1: that day has been seen to pass
+        edits INTEGER NOT NULL DEFAULT 0    -- how often the name or the attributes were changed
     );
     CREATE INDEX guests ON people (valid_until) WHERE valid_until NOTNULL;
     CREATE TABLE photos (
@@ -92,6 +93,27 @@ MIGRATIONS = [
         person TEXT NOT NULL,
         merged_into TEXT
     );
+    CREATE TABLE fleet (            -- this table and the next two are empty on a lone device
+        one INTEGER PRIMARY KEY CHECK (one = 1),
+        membership BLOB NOT NULL    -- JSON
+    );
+    CREATE TABLE outbox (           -- changes that the fleet's server has yet to acknowledge
+        seq INTEGER PRIMARY KEY,
+        token TEXT NOT NULL UNIQUE,
+        kind TEXT NOT NULL,
+        person TEXT NOT NULL,
+        merged_into TEXT,
+        photo INTEGER,              -- to be sent with it
+        change BLOB NOT NULL        -- JSON
+    );
+    CREATE INDEX outbox_by_person ON outbox (person);
+    CREATE INDEX outbox_merges ON outbox (merged_into) WHERE merged_into NOTNULL;
+    CREATE INDEX outbox_urgent ON outbox (seq) WHERE kind = 'Forgotten';
+    CREATE TABLE departed (         -- ids that must not come back
+        person TEXT PRIMARY KEY,
+        merged_into TEXT
+    ) WITHOUT ROWID;
+    CREATE INDEX departed_merges ON departed (merged_into) WHERE merged_into NOTNULL;
     CREATE TRIGGER zero_crop AFTER DELETE ON photos BEGIN
         UPDATE crops SET digest = zeroblob(length(digest)), geometry = zeroblob(length(geometry)),
             jpeg = zeroblob(length(jpeg)) WHERE id = old.id;
@@ -121,7 +143,8 @@ FORMAT = len(MIGRATIONS)
 VIEWS = {
     1: """
     CREATE TEMP VIEW people AS SELECT rowid AS number, id, name, name_key,
-        NULL AS external_id, '[]' AS groups, NULL AS valid_until, 0 AS expired FROM main.people;
+        NULL AS external_id, '[]' AS groups, NULL AS valid_until, 0 AS expired, 0 AS edits
+        FROM main.people;
     CREATE TEMP VIEW photos AS SELECT photos.id, people.rowid AS person,
         substr(digest, 1, 5) AS bucket, impostor, added, checksum
         FROM main.photos LEFT JOIN main.people ON people.id = photos.person;

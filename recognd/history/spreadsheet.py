@@ -5,10 +5,12 @@ import io
 from collections.abc import Iterable
 from datetime import datetime
 
+from recognd.protocol.fleet import FleetVisit
 from recognd.protocol.history import PastVisit
 
 COLUMNS = ("visit", "camera", "verdict", "name", "person", "start", "duration")
 HEADING = ",".join(COLUMNS) + "\r\n"
+FLEET_HEADING = ",".join((*COLUMNS, "device")) + "\r\n"
 
 
 def csv_lines(visits: Iterable[PastVisit]) -> str:
@@ -23,6 +25,7 @@ def csv_lines(visits: Iterable[PastVisit]) -> str:
             visit.person,
             datetime.fromtimestamp(visit.start).astimezone().isoformat(timespec="seconds"),
             visit.duration,
+            *([_as_text(visit.device)] if isinstance(visit, FleetVisit) else []),
         )
         for visit in visits
     )

@@ -14,6 +14,7 @@ from typing import Any
 from recognd.history.ageing import Age, Clock
 from recognd.protocol.errors import Code, RecogndError
 from recognd.protocol.events import Liveness, Verdict
+from recognd.protocol.fleet import UnsentVisit
 from recognd.protocol.history import History, HistoryPage, HistorySince, NewVisits, PastVisit
 from recognd.system.clock import EARLIEST
 from recognd.system.files import private_file
@@ -47,6 +48,17 @@ SCHEMA = """
         age REAL NOT NULL,
         wall REAL NOT NULL
     );
+    CREATE TABLE fleet (joining TEXT NOT NULL);  -- empty on a lone device
+    CREATE TABLE unsent (number INTEGER PRIMARY KEY AUTOINCREMENT, seq INTEGER NOT NULL UNIQUE);
+    CREATE TRIGGER send_new AFTER INSERT ON visits BEGIN
+        INSERT INTO unsent SELECT NULL, new.seq FROM fleet;
+    END;
+    CREATE TRIGGER send_corrected AFTER UPDATE OF verdict, person, visitor, start ON visits BEGIN
+        REPLACE INTO unsent SELECT NULL, new.seq FROM fleet;
+    END;
+    CREATE TRIGGER send_no_more AFTER DELETE ON visits BEGIN
+        DELETE FROM unsent WHERE seq = old.seq;
+    END;
 """
 BATCH = 500
 """Rows that are deleted at a time, so that new ones never wait long."""
@@ -102,7 +114,7 @@ class HistoryFile:
         until = math.inf if query.until is None else query.until
         conditions: dict[str, Sequence[object]] = {}
         if query.after:
-            start, seq = _parse_place(query.after)
+            start, seq = parse_place(query.after)
             conditions[f"(start != ? OR seq {beyond} ?)"] = start, seq
             # Into the one range on `start`, by which SQLite then seeks.
             if query.newest_first:
@@ -126,7 +138,7 @@ class HistoryFile:
         )
         visits = [_visit_of(*row) for row in rows[: query.limit]]
         has_more = len(rows) > query.limit
-        return HistoryPage(visits, f"{visits[-1].start!r}_{rows[-2][0]}" if has_more else None)
+        return HistoryPage(visits, place_of(visits[-1].start, rows[-2][0]) if has_more else None)
 
     def since(self, query: HistorySince) -> NewVisits:
         [(latest,)] = self._query("SELECT coalesce(max(seq), 0) FROM visits")
@@ -222,6 +234,35 @@ class HistoryFile:
         with self._database:
             self._query("UPDATE visits SET pictured = 0 WHERE pictured")
 
+    def upload_for(self, joining: str | None) -> None:
+        """Have every visit wait to be sent, once for each joining of a fleet; with None, none."""
+        if self._query("SELECT (SELECT joining FROM fleet)") != [(joining,)]:
+            with self._database:
+                self._query("DELETE FROM fleet")
+                self._query("DELETE FROM unsent")
+                self._query("INSERT INTO fleet SELECT ?1 WHERE ?1 NOTNULL", joining)
+                self._query("INSERT INTO unsent SELECT NULL, seq FROM fleet, visits")
+
+    def backlog(self) -> int:
+        return int(self._query("SELECT count(*) FROM unsent")[0][0])
+
+    def unsent(self) -> tuple[list[UnsentVisit], int]:
+        """Return a batch of new or corrected visits, and the number that acknowledges them."""
+        self._age.advance()
+        visits, last = [], 0
+        for number, seq, owner, written in self._query(
+            "SELECT unsent.number, seq, people.id, written FROM unsent JOIN visits USING (seq)"
+            " LEFT JOIN people ON people.number = person ORDER BY unsent.number LIMIT ?",
+            BATCH,
+        ):
+            [row], last = self._query(f"{_ROWS} WHERE seq = ?", seq), number
+            visits.append(UnsentVisit(_visit_of(*row), owner, self._age.seconds - written))
+        return visits, last
+
+    def acknowledge(self, last: int) -> None:
+        with self._database:
+            self._query("DELETE FROM unsent WHERE number <= ?", last)
+
     def _prepare(self) -> None:
         # A rollback journal rather than a write-ahead log, which would keep erased rows.
         self._database.executescript("PRAGMA secure_delete = ON; PRAGMA trusted_schema = OFF;")
@@ -275,7 +316,11 @@ def _parse_cursor(cursor: str) -> tuple[str, int]:
     return head, int(seq)
 
 
-def _parse_place(after: str) -> tuple[float, int]:
+def place_of(start: float, seq: int) -> str:
+    return f"{start!r}_{seq}"
+
+
+def parse_place(after: str) -> tuple[float, int]:
     start, seq = _parse_cursor(after)
     try:
         return float(start), seq

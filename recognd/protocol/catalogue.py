@@ -6,13 +6,13 @@ from typing import Any
 
 import msgspec
 
-from recognd.protocol import cameras, faces, history, people, status, visits
+from recognd.protocol import cameras, faces, fleet, history, people, status, visits
 from recognd.protocol.errors import Code, RecogndError
 from recognd.protocol.requests import Request
 
 REQUESTS = [
     kind
-    for subject in (cameras, faces, history, people, status, visits)
+    for subject in (cameras, faces, fleet, history, people, status, visits)
     for kind in Request.__subclasses__()
     if kind.__module__ == subject.__name__
 ]

@@ -22,6 +22,7 @@ class Code(StrEnum):
     LOOKS_LIKE_ANOTHER = auto()
     UNLIKE_PERSON = auto()
     SPOOF = auto()
+    READ_ONLY = auto()
     UNAVAILABLE = auto()
     PLUGIN_FAULT = auto()
     NOT_RUNNING = auto()

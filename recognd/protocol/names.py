@@ -23,6 +23,11 @@ def clean_name(name: str) -> str:
     return name
 
 
+def stem_of(name: str) -> str:
+    """Return as much of a name as leaves room for a number after it."""
+    return name[: MAX_LENGTH - 10].rstrip()
+
+
 def name_key(name: str) -> str:
     """Return what all spellings of one name share. Not casefold: Weiß is not Weiss."""
     return unicodedata.normalize("NFC", clean_name(name).lower().replace("\u2019", "'"))

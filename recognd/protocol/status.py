@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from recognd.protocol.events import CameraState, Presence
+from recognd.protocol.fleet import FleetStatus
 from recognd.protocol.history import HistoryStatus
 from recognd.protocol.people import Who
 from recognd.protocol.requests import Request
@@ -80,6 +81,8 @@ class Report(Models):
     spoofs: int
     """Of the visits that have ended."""
     history: HistoryStatus
+    fleet: FleetStatus | None
+    """Nil on a lone device."""
     lookalikes: list[tuple[Who, Who]]
     """People who seem to be one person, enrolled twice."""
 

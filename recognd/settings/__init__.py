@@ -132,6 +132,11 @@ class Mqtt(Login, frozen=True):
     pictures: bool = False
 
 
+class Fleet(Login, frozen=True):
+    url: Text | None = None
+    ca_file: Path | None = None
+
+
 class Web(Table, frozen=True):
     host: Text = "127.0.0.1"
     port: Annotated[int, Meta(ge=0, le=65535)] = 8737
@@ -174,6 +179,7 @@ class Settings(Table, frozen=True, kw_only=True):
     network: Network = field(default_factory=Network)
     metrics: Metrics = field(default_factory=Metrics)
     mqtt: Mqtt = field(default_factory=Mqtt)
+    fleet: Fleet = field(default_factory=Fleet)
     web: Web = field(default_factory=Web)
     webhooks: dict[str, Webhook] = field(default_factory=dict)
     config_dir: Path = field(default_factory=Path)

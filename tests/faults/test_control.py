@@ -103,6 +103,7 @@ def requests(draw, stored):
         "limit": st.integers(0, 3),
         "valid_until": st.dates().map(str),
         "camera": st.just("door"),
+        "count": st.integers(0, 3),
         "face": st.integers(1, 2**63),
         "files": st.just([{"photos": [photo]}]),
         "photo": st.integers(4, 8),
@@ -110,6 +111,19 @@ def requests(draw, stored):
         "picture": pictures(),
         "pictures": st.lists(pictures(), min_size=1, max_size=2),
         "width": st.integers(1, 4096),
+    }
+    alias = st.fixed_dictionaries({"person": st.sampled_from("ab"), "into": st.sampled_from("ab")})
+    listed = [{"digest": photo["digest"], "impostor": photo["impostor"], "added": 0.0}]
+    person = {"person": "a", "name": draw(NAMES), "attributes": {}, "edits": 0, "photos": listed}
+    news = {"people": [person], "forgotten": ["b"], "photos": [("a", photo)], "mark": "a"}
+    likely |= dict.fromkeys(("fleet", "joining", "mark"), st.sampled_from("ab"))
+    likely |= {
+        "changes": st.just(["a"]),
+        "last_visit": st.integers(0, 3),
+        "membership": st.just({"joining": "a"}),
+        "news": alias.map(lambda each: news | {"merged": [each], "position": {}, "more": False}),
+        "problem": NAMES,
+        "read_only": st.just(False),
     }
     kinds = [kind for kind in REQUESTS if kind is not Reload] + [Restore] * 5
     kind = draw(st.sampled_from(kinds))

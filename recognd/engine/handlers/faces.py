@@ -67,7 +67,7 @@ def restore(engine: Engine, request: Restore) -> Restored:
         if shares_a_photo or not own or enrolling.is_same_person(engine, namesake, own):
             person = namesake
         else:
-            name, kept_apart = enrolling.free_name(engine, name), True
+            name, kept_apart = gallery.free_name(name), True
     if not (person or own):
         raise RecogndError("a new person needs a photo of their own")
     present = gallery.digests(person) if person else {}

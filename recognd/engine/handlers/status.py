@@ -12,6 +12,7 @@ from recognd.engine.routes import Needs, answers
 from recognd.host.guard import Guard
 from recognd.host.loader import load_plugins
 from recognd.protocol.errors import RecogndError
+from recognd.protocol.fleet import REPORT_SECONDS, FleetStatus
 from recognd.protocol.people import Who
 from recognd.protocol.status import Models, PluginHealth, Reload, Report, Status
 from recognd.recognition.stages import Stages
@@ -46,6 +47,7 @@ def status(engine: Engine, request: Status) -> Report:
         verdicts=dict(live.verdicts),
         spoofs=live.spoofs,
         history=live.history.status(),
+        fleet=_fleet(engine),
         lookalikes=[
             (Who(one.name, one.id), Who(other.name, other.id)) for one, other in engine.lookalikes
         ],
@@ -69,6 +71,14 @@ def reload(engine: Engine, request: Reload) -> Models:
         raise
     engine.live.post(release_free_memory)
     return _models(stages)
+
+
+def _fleet(engine: Engine) -> FleetStatus | None:
+    if (report := engine.fleet_report) and time.monotonic() - report[0] < 3 * REPORT_SECONDS:
+        return report[1]
+    if engine.settings.fleet.url:
+        return FleetStatus("`recognd fleet` is not running, or is still waiting for an answer")
+    return None
 
 
 def _models(stages: Stages) -> Models:

@@ -39,7 +39,7 @@ install_program() {
     else
         $PYTHON -m venv $VENV
     fi
-    $VENV/bin/pip install --quiet --no-cache-dir '.[heic,metrics,mqtt,plots,samples,web]'
+    $VENV/bin/pip install --quiet --no-cache-dir '.[fleet,heic,metrics,mqtt,plots,samples,web]'
     ln -sf $VENV/bin/recognd $LINK
 }
 

@@ -56,8 +56,8 @@ def run_demo(picture: Path) -> None:
         write_clip(folder / "door.avi", CAST, SECONDS)
         click.echo("Starting `recognd run`, and `recognd watch` to print its events\n")
         with (
-            _process([*command, "watch"], folder / "watch.log"),
-            _process([*command, "run"], folder / "run.log"),
+            process([*command, "watch"], folder / "watch.log"),
+            process([*command, "run"], folder / "run.log"),
         ):
             frames = list(_verdict_frames(folder / "run"))
         if not frames:
@@ -74,12 +74,12 @@ def _write_photos(tree: Path) -> None:
 
 
 @contextmanager
-def _process(command: list[str], log: Path) -> Iterator[None]:
-    with log.open("w") as errors, subprocess.Popen(command, stderr=errors) as process:
+def process(command: list[str], log: Path) -> Iterator[None]:
+    with log.open("w") as errors, subprocess.Popen(command, stderr=errors) as running:
         try:
             yield
         finally:
-            process.terminate()
+            running.terminate()
 
 
 def _verdict_frames(runtime_dir: Path) -> Iterator[Image]:

@@ -52,6 +52,7 @@ def _examine(config: Path | None, settings: Settings, status: Report | None) -> 
             *cameras.examine_running(settings, status.cameras),
             *recognition.lookalikes(status.lookalikes),
             *recognition.history(status.history),
+            *recognition.fleet(status.fleet),
             *recognition.verdicts(status),
         ]
     finder = None

@@ -41,8 +41,9 @@ def _settings_file(settings: Settings, config: Path | None) -> Iterator[Finding]
     if config is None:
         return
     status, cameras = config.stat(), settings.cameras.values()
-    has_password = any(login.password for login in (settings.mqtt, *cameras)) or any(
-        re.search(r"://.*:.*@", str(camera.source)) for camera in cameras
+    addresses = (settings.fleet.url, *(camera.source for camera in cameras))
+    has_password = any(each.password for each in (settings.mqtt, settings.fleet, *cameras)) or any(
+        re.search(r"://.*:.*@|password=", str(address)) for address in addresses
     )
     if has_password and status.st_mode & stat.S_IROTH:
         fact = f"{config} holds a password, and every account can read it"

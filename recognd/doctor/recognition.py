@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from recognd.doctor.findings import Finding, hint, ok, problem
+from recognd.protocol.fleet import FleetStatus
 from recognd.protocol.history import HistoryStatus
 from recognd.protocol.people import Who, merge_advice
 from recognd.protocol.person import Person
@@ -67,6 +68,21 @@ def lookalikes(pairs: Iterable[Sequence[Who | Person]]) -> Iterator[Finding]:
 def history(status: HistoryStatus) -> Iterator[Finding]:
     if status.problem:
         yield problem("history", status.problem, "Recognition goes on meanwhile.")
+
+
+def fleet(status: FleetStatus | None) -> Iterator[Finding]:
+    if status is None:
+        return
+    if status.problem:
+        advice = "Until that is mended, people enrolled or forgotten elsewhere are not, here."
+        yield problem("fleet", str(status), advice)
+    elif status.read_only and status.backlog.changes:
+        advice = "This device has people or photos of its own, which its role cannot share."
+        yield hint("fleet", str(status), advice)
+    else:
+        yield ok("fleet", str(status))
+    for clash in status.clashes:
+        yield hint("fleet", *clash.advice)
 
 
 def verdicts(status: Report) -> Iterator[Finding]:

@@ -53,7 +53,9 @@ def wheels(tmp_path_factory):
         return folder
     folder = tmp_path_factory.mktemp("wheels")
     project = tomllib.loads((HERE.parents[1] / "pyproject.toml").read_text())["project"]
-    extras = (project["optional-dependencies"][x] for x in ("metrics", "mqtt", "plots", "web"))
+    extras = (
+        project["optional-dependencies"][x] for x in ("fleet", "metrics", "mqtt", "plots", "web")
+    )
     wanted = ["hatchling", *project["dependencies"], *(name for each in extras for name in each)]
     subprocess.run(["/usr/bin/python3", "-m", "venv", folder / "pip"], check=True)
     subprocess.run([folder / "pip/bin/pip", "download", "-q", "-d", folder, *wanted], check=True)
@@ -85,7 +87,7 @@ def test_one_command_leaves_a_running_service(machine):
         "enabled",
         "active",
     ]
-    for unit in ("recognd-mqtt", "recognd-web", "recognd-webhooks"):
+    for unit in ("recognd-fleet", "recognd-mqtt", "recognd-web", "recognd-webhooks"):
         assert machine.sh(f"systemctl is-enabled {unit}", status=1) == "disabled"
     wait_for(lambda: machine.show("StatusText") == "no cameras; 0 enrolled, 0 present")
     modes = f"stat -c '%U:%G %a' /{SETTINGS} /var/lib/recognd /run/recognd /run/recognd/*.sock"

@@ -117,6 +117,9 @@ def _status_lines(report: Report) -> Iterator[str]:
     if history.problem:
         waiting = f"; {count(history.unwritten, 'visit')} waiting" * bool(history.unwritten)
         yield f"  problem: {history.problem}{waiting}"
+    if fleet := report.fleet:
+        yield f"Fleet: {fleet}"
+        yield from (". ".join(clash.advice) for clash in fleet.clashes)
     for one, other in report.lookalikes:
         yield ". ".join(merge_advice(one.name, other.name))
     yield f"Detector: {report.detector}"

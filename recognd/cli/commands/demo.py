@@ -13,14 +13,19 @@ import click
     show_default=True,
     help="Where to leave the annotated picture.",
 )
-def demo(picture: Path) -> None:
+@click.option("--fleet", is_flag=True, help="Show two devices in step instead. Needs PostgreSQL.")
+def demo(picture: Path, fleet: bool) -> None:
     """See it work on sample faces, with no camera.
 
     Your own settings and gallery are not touched.
     """
+    from recognd.demo.fleet import run_fleet_demo
     from recognd.demo.show import run_demo
 
-    run_demo(picture)
+    if fleet:
+        run_fleet_demo()
+    else:
+        run_demo(picture)
 
 
 COMMANDS = [demo]

@@ -1,15 +1,16 @@
 """Who came, and when."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import click
 import msgspec
 
-from recognd.cli.access import gallery_control
+from recognd.cli.access import gallery_control, settings_of
 from recognd.cli.output import json_option, print_json
 from recognd.cli.times import moment
+from recognd.protocol.fleet import FleetHistory, FleetVisit
 from recognd.protocol.history import History, PastVisit
 from recognd.protocol.people import Describe
 from recognd.protocol.requests import MAX_PAGE
@@ -28,6 +29,8 @@ from recognd.protocol.requests import MAX_PAGE
 @click.option("--person", metavar="NAME", help="Only this person's visits.")
 @click.option("--visitor", metavar="ID", help="Only this returning stranger's.")
 @click.option("--camera", metavar="CAMERA", help="Only those at this camera.")
+@click.option("--fleet", is_flag=True, help="Every device's visits, from the fleet's database.")
+@click.option("--device", metavar="DEVICE", help="Only this device's, from there.")
 @json_option
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV, for a spreadsheet.")
 @click.pass_obj
@@ -38,29 +41,50 @@ def history(
     person: str | None,
     visitor: str | None,
     camera: str | None,
+    fleet: bool,
+    device: str | None,
     as_json: bool,
     as_csv: bool,
 ) -> None:
     """List past visits, oldest first."""
-    from recognd.history.spreadsheet import HEADING, csv_lines
+    from recognd.history.spreadsheet import FLEET_HEADING, HEADING, csv_lines
 
     if as_json and as_csv:
         raise click.UsageError("give --json or --csv, not both")
     if since is not None and until is not None and since > until:
         raise click.UsageError("--since is later than --until")
+    person_id = None
+    if person is not None:
+        with gallery_control(config) as control:
+            person_id = control.ask(Describe(person)).person
+    filters = since, until, person_id, visitor, camera
+    if fleet or device is not None:
+        query = FleetHistory(*filters, limit=MAX_PAGE, device=device)
+        heading, pages = FLEET_HEADING, _fleet_pages(config, query)
+    else:
+        heading, pages = HEADING, _own_pages(config, History(*filters, limit=MAX_PAGE))
+    for number, visits in enumerate(pages):
+        if as_json:
+            for visit in visits:
+                print_json(msgspec.to_builtins(visit))
+        elif as_csv:
+            click.echo(heading * (number == 0) + csv_lines(visits), nl=False)
+        elif visits:
+            click.echo("\n".join(_table(visits, with_heading=number == 0)))
+        else:
+            click.echo("No visit was found", err=True)
+
+
+def _own_pages(config: Path | None, query: History) -> Iterator[Sequence[PastVisit]]:
     with gallery_control(config) as control:
-        person_id = None if person is None else control.ask(Describe(person)).person
-        query = History(since, until, person_id, visitor, camera, limit=MAX_PAGE)
-        for number, visits in enumerate(control.history_pages(query)):
-            if as_json:
-                for visit in visits:
-                    print_json(msgspec.to_builtins(visit))
-            elif as_csv:
-                click.echo(HEADING * (number == 0) + csv_lines(visits), nl=False)
-            elif visits:
-                click.echo("\n".join(_table(visits, with_heading=number == 0)))
-            else:
-                click.echo("No visit was found", err=True)
+        yield from control.history_pages(query)
+
+
+def _fleet_pages(config: Path | None, query: FleetHistory) -> Iterator[Sequence[PastVisit]]:
+    from recognd.bridges.fleet.server import Server
+
+    with Server(settings_of(config).fleet) as server:
+        yield from server.history_pages(query)
 
 
 def _table(visits: Iterable[PastVisit], with_heading: bool) -> Iterator[str]:
@@ -69,7 +93,7 @@ def _table(visits: Iterable[PastVisit], with_heading: bool) -> Iterator[str]:
         (
             time.strftime("%a %Y-%m-%d %H:%M:%S", time.localtime(visit.start)),
             f"{visit.duration:.1f} s",
-            visit.camera,
+            f"{visit.device}/{visit.camera}" if isinstance(visit, FleetVisit) else visit.camera,
             visit.visit,
             visit.name or f"({' '.join(filter(None, (_outcome(visit), visit.visitor)))})",
         )

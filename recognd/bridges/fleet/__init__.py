@@ -1,0 +1,1 @@
+"""Keeps the gallery in step with other devices' through PostgreSQL, and uploads the history."""

@@ -34,6 +34,7 @@ STATUSES: dict[str, int] = {
     Code.NAME_TAKEN: 409,
     Code.EXTERNAL_ID_TAKEN: 409,
     Code.ALREADY_ENROLLED: 409,
+    Code.READ_ONLY: 409,
     Code.UNAVAILABLE: 409,
     Code.TOO_LARGE: 413,
     Code.REFUSED: 422,

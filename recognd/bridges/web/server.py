@@ -79,7 +79,7 @@ def serve(listener: socket.socket, settings: Settings, login: Login) -> None:
     if not ip_address(listener.getsockname()[0]).is_loopback:
         log.warning("listening beyond this device, unencrypted; see docs/web.md for safer ways")
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # the caller is told instead
-    services = Services(settings.runtime_dir, login, Tokens(settings.state_dir))
+    services = Services(settings, login, Tokens(settings.state_dir))
 
     class Server(uvicorn.Server):
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

@@ -50,7 +50,9 @@ def test_real_replies_are_within_the_schema(site, schema):
         "enroll_visit": {"json": {"name": "Dan"}},
     }
     for each in OPERATIONS:
-        if each.name in options or (each.method == "GET" and each.name not in ENDLESS_OR_SLOW):
+        if each.path.startswith("/fleet/"):  # the fleet's own tests have a database for these
+            assert site.caller.refusal("GET", f"/v1{each.path}") == (409, "unavailable")
+        elif each.name in options or (each.method == "GET" and each.name not in ENDLESS_OR_SLOW):
             path = f"/v1{each.path}"
             reply = site.caller.request(
                 each.method, path.format(**ids), **options.get(each.name, {})

@@ -1,6 +1,6 @@
 """The routes that read, where that takes more than one request to the daemon."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
 
 import msgspec
@@ -15,6 +15,7 @@ from recognd.bridges.web.tokens import Scope
 from recognd.history.spreadsheet import HEADING, csv_lines
 from recognd.protocol.cameras import Preview
 from recognd.protocol.errors import Code, RecogndError
+from recognd.protocol.fleet import FleetHistoryPage
 from recognd.protocol.history import History, HistoryPage
 from recognd.protocol.people import Photo, Photos
 from recognd.protocol.requests import MAX_PAGE, Jpeg
@@ -50,14 +51,21 @@ async def portrait(call: Call) -> Jpeg:
 
 async def spreadsheet(call: Call) -> StreamingResponse:
     ask, query = call.services.daemon.ask, partial(History, **call.fields, limit=MAX_PAGE)
+    return await csv_reply(HEADING, lambda after: ask(query(after=after)))
 
-    async def lines(page: HistoryPage) -> AsyncIterator[str]:
-        yield BYTE_ORDER_MARK + HEADING + csv_lines(page.visits)
+
+async def csv_reply(
+    heading: str, fetch: Callable[..., Awaitable[HistoryPage | FleetHistoryPage]]
+) -> StreamingResponse:
+    """`fetch` gives the page `after` a place."""
+
+    async def lines(page: HistoryPage | FleetHistoryPage) -> AsyncIterator[str]:
+        yield BYTE_ORDER_MARK + heading + csv_lines(page.visits)
         while page.next:
-            page = await ask(query(after=page.next))
+            page = await fetch(after=page.next)
             yield csv_lines(page.visits)
 
-    first = await ask(query())  # so that a refusal comes before the reply begins
+    first = await fetch(after=None)  # so that a refusal comes before the reply begins
     return StreamingResponse(lines(first), media_type="text/csv")
 
 

@@ -5,7 +5,7 @@ from functools import cache, partial
 from starlette.applications import Starlette
 
 from recognd.bridges.web.activity import Overview
-from recognd.bridges.web.api import enrolment, reports
+from recognd.bridges.web.api import enrolment, fleet, reports
 from recognd.bridges.web.api.openapi import describe
 from recognd.bridges.web.api.operation import Body, Call, Operation
 from recognd.bridges.web.bodies import MAX_UPLOAD_BYTES
@@ -14,6 +14,7 @@ from recognd.bridges.web.messages import application, failure_reply
 from recognd.bridges.web.services import Services
 from recognd.bridges.web.tokens import Scope
 from recognd.protocol import cameras, faces, history, people, status, visits
+from recognd.protocol.fleet import DeviceList, FleetHistory, FleetHistoryPage
 from recognd.protocol.requests import Jpeg
 
 IDENTIFY, EVENTS = [Scope.IDENTIFY], [Scope.EVENTS]
@@ -114,6 +115,14 @@ OPERATIONS = [
               "A returning stranger's face", history.StrangerPhoto),
     Operation("enroll_stranger", "POST /strangers/{visitor}/enroll", GALLERY,
               "Say who a returning stranger is", history.EnrollStranger, body=Body.JSON),
+
+    Operation("list_devices", "GET /fleet/devices", EVENTS, "Each device, as at its last contact",
+              answer=fleet.devices, gives=DeviceList),
+    Operation("list_fleet_history", "GET /fleet/history", HISTORY, "Past visits at every device",
+              FleetHistory, answer=fleet.history, gives=FleetHistoryPage),
+    Operation("export_fleet_history", "GET /fleet/history.csv", HISTORY,
+              "Past visits at every device, for a spreadsheet",
+              FleetHistory, ["after", "limit"], answer=fleet.spreadsheet, gives="text/csv"),
 
     Operation("sign_out", "POST /sign-out", [], "Delete the console's cookie", answer=_sign_out),
     Operation("get_openapi", "GET /openapi.json", [], "This document",

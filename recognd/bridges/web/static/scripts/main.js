@@ -2,6 +2,7 @@
 
 import { hasSession, signIn, signOut } from "./api.js";
 import { emptyState, fill, h, setText } from "./dom.js";
+import { fleetPage } from "./fleet.js";
 import { historyPage } from "./history.js";
 import { livePage } from "./live.js";
 import { alarmsOf, showNotices } from "./notices.js";
@@ -17,6 +18,7 @@ const PAGES = new Map([
   ["#people", (signal, id) => (id ? personPage(signal, id) : peoplePage(signal))],
   ["#visitors", visitorsPage],
   ["#history", historyPage],
+  ["#fleet", fleetPage],
 ]);
 
 const [page, alarms, outage, device, signOutButton] = ["page", "alarms", "outage", "device", "sign-out"].map((id) => document.getElementById(id));
@@ -87,6 +89,7 @@ function explain({ status, message }) {
 onOverview(({ status }) => {
   showOutage(null);
   setText(device, status.device);
+  document.getElementById("fleet-link").hidden = !status.fleet;
   if (document.body.dataset.state !== "signed-in") route();
 });
 showNotices(alarms, alarmsOf);

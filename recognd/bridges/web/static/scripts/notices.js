@@ -20,7 +20,7 @@ export function showNotices(container, noticesOf, signal) {
   return container;
 }
 
-export function alarmsOf({ cameras, extractors, plugins, history }) {
+export function alarmsOf({ cameras, extractors, plugins, history, fleet }) {
   const dead = Object.entries(cameras).filter(([, { state }]) => state !== "online");
   const faulty = Object.entries(plugins).filter(([, { fault }]) => fault);
   return [
@@ -28,6 +28,7 @@ export function alarmsOf({ cameras, extractors, plugins, history }) {
     !extractors.length && "No extractor is usable, so nobody is named. “recognd doctor” says why.",
     ...faulty.map(([name, { fault }]) => `The ${name} plugin has failed: ${fault}`),
     history.problem && `The history has a problem: ${history.problem}`,
+    fleet?.problem && `This device is out of touch with its fleet: ${fleet.problem}`,
   ].map((text) => text && { text, grave: true });
 }
 

@@ -12,7 +12,7 @@ import { onGalleryChange } from "./overview.js";
 import { count, folded } from "./words.js";
 
 const PAGE = 60;
-const LOOKALIKES_AT_ONCE = 2;
+const NOTICES_AT_ONCE = 2;
 
 /** The name of someone who has no photo yet. It stays out of the address, and so of the history. */
 export let newcomer = null;
@@ -75,7 +75,7 @@ export function peoplePage(signal) {
     h("header.title", null,
       h("div", null, heading("People"), summary),
       h("div.actions", null, search, button("primary", add, icon("plus"), "Add a person"))),
-    showNotices(h("div"), ({ lookalikes }) => lookalikes.slice(0, LOOKALIKES_AT_ONCE).map(sameFace), signal),
+    showNotices(h("div"), ({ lookalikes, fleet }) => [...lookalikes.map(sameFace), ...(fleet?.clashes ?? []).map(clash)].slice(0, NOTICES_AT_ONCE), signal),
     list, more, nobody,
   ];
 }
@@ -84,6 +84,13 @@ function sameFace([one, other]) {
   return {
     text: `${one.name} and ${other.name} seem to have the same face, so neither may be named.`,
     action: () => button("", () => askToMerge(one, other), "Merge…"),
+  };
+}
+
+function clash({ over, first, second }) {
+  return {
+    text: over === "name" ? `Two people were called ${first.name}, so one is ${second.name}.` : `${first.name} and ${second.name} have the same external id.`,
+    action: () => h("a", { href: `#people/${second.person}` }, "Review"),
   };
 }
 

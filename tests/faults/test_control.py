@@ -104,6 +104,7 @@ def requests(draw, stored):
         "valid_until": st.dates().map(str),
         "camera": st.just("door"),
         "count": st.integers(0, 3),
+        "digest": st.just(photo["digest"]),
         "face": st.integers(1, 2**63),
         "files": st.just([{"photos": [photo]}]),
         "photo": st.integers(4, 8),

@@ -15,6 +15,7 @@ def main():
     parser.add_argument("models", type=Path, help="holds YuNet and SFace")
     parser.add_argument("--deepface", type=Path, help="a Python with deepface[api,tensorflow]")
     parser.add_argument("--only", choices=("overhead", "peers", "crowd"), action="append")
+    parser.add_argument("--visits", type=int, default=40, help="for the crowd: up to 100")
     arguments = parser.parse_args()
     run(arguments, environment)
 

@@ -25,26 +25,31 @@ from recognd.protocol.requests import Picture
 from recognd.settings.file import load_settings
 from tests.support import wait_for
 
-VISITS, PHOTOS, CROWD = 40, 100, 50
+PHOTOS, CROWD = 100, 50
 
 
 def overhead(home, server, sets):
     """The engine's own time is its handler's, on pixels that are already decoded."""
-    heading("Milliseconds a photo, medians", "Photos", "Engine", "Decoding", "Over HTTP", "Added")
+    columns = "Engine", "Decoding", "Over HTTP", "Added", "Added CPU (mean)"
+    heading("Milliseconds a photo, medians", "Photos", *columns)
     with closing(OfflineControl(load_settings(home.config))) as local, server.connect() as http:
         for label, photos in sets.items():
-            moments = []
+            for photo in photos[:3]:  # the first calls load what they need
+                local.identify(photo)
+                server.ask(http, photo)
+            moments, cpu = [], -server.cpu_seconds()
             for photo in photos:
                 start = time.perf_counter()
                 request = Identify(Picture(**photo_picture(photo, PHOTO)[0]))
-                decoded = time.perf_counter()
+                decoded, before = time.perf_counter(), time.process_time()
                 route_of(request).answer(local.engine, request)
-                answered = time.perf_counter()
+                answered, cpu = time.perf_counter(), cpu - (time.process_time() - before)
                 assert server.ask(http, photo) == 200
                 moments.append((start, decoded, answered, time.perf_counter()))
-            decoding, engine, whole = np.diff(moments[3:]).T * 1000
+            decoding, engine, whole = np.diff(moments).T * 1000
             columns = engine, decoding, whole, whole - engine
-            row(label, *(f"{np.median(column):.1f}" for column in columns))
+            cpu = (cpu + server.cpu_seconds()) / len(photos) * 1000
+            row(label, *(f"{np.median(column):.1f}" for column in (*columns, cpu)))
 
 
 def throughput(label, server, photos):
@@ -59,9 +64,9 @@ def throughput(label, server, photos):
     row(label, *cells, f"{cpu:.0f} ms", f"{server.megabytes():.0f} MB")
 
 
-def delay(home, server, indoors, photos, callers):
+def delay(home, server, indoors, photos, callers, visits):
     """Residents appear from nowhere, in turn, while callers post photos without a pause."""
-    arrivals = [(30 + visit * 49) / RATE for visit in range(VISITS)]
+    arrivals = [(30 + visit * 49) / RATE for visit in range(visits)]
     walks = [
         Walk(indoors[n % RESIDENTS][1][5 + n // RESIDENTS], at - 1e-6, at + 1, 0.2 + n % 2 * 0.6)
         for n, at in enumerate(arrivals)
@@ -86,7 +91,7 @@ def delay(home, server, indoors, photos, callers):
     statuses = crowd.result() if crowd else Counter()
     median, high = np.percentile(list(delays.values()), [50, 95]) * 1000
     answered = f"{statuses.pop(200, 0) / (time.time() - opened):.1f}"
-    named = f"{len(delays)} of {VISITS}"
+    named = f"{len(delays)} of {visits}"
     row(callers, f"{median:.0f} ms", f"{high:.0f} ms", named, answered, statuses.total())
     home.configure()
     home.control.reload()
@@ -119,4 +124,4 @@ def run(arguments, environment):
             columns = "Median", "95th percentile", "Named", "Photos a second", "Refused"
             heading("From a face appearing to its name at a subscriber", "Callers", *columns)
             for callers in (0, CROWD):
-                delay(home, server, indoors, photos, callers)
+                delay(home, server, indoors, photos, callers, arguments.visits)

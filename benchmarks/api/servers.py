@@ -9,6 +9,8 @@ from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection
 from pathlib import Path
 
+import onnx
+import onnxruntime
 from urllib3 import encode_multipart_formdata
 
 from recognd.client import RecogndError
@@ -69,13 +71,26 @@ def start_recognd(home, indoors):
     return Server(console.port, lambda: pids, lambda photo: ("/v1/identify", photo, headers))
 
 
+def _as_floats(quantised, target):
+    """DeepFace cannot run SFace's quantised file, so it gets the same weights as floats."""
+    model = onnx.load(quantised)
+    del model.graph.input[1:]  # the weights, which the file also lists as inputs
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.add_session_config_entry("session.disable_quant_qdq", "1")
+    options.log_severity_level = 3
+    options.optimized_model_filepath = str(target)
+    onnxruntime.InferenceSession(model.SerializeToString(), options)
+    assert all(node.op_type != "DequantizeLinear" for node in onnx.load(target).graph.node)
+
+
 @contextmanager
 def deepface(python, environment, models, folder, backend):
     """Its own server, as its Docker image starts it. It only extracts, and matches nobody."""
     weights = folder / backend / ".deepface/weights"
     weights.mkdir(parents=True)
     (weights / YUNET.file).symlink_to(models / YUNET.file)
-    (weights / "face_recognition_sface_2021dec.onnx").symlink_to(models / SFACE.file)
+    _as_floats(models / SFACE.file, weights / "face_recognition_sface_2021dec.onnx")
     variables = {"DEEPFACE_HOME": str(folder / backend), "DEEPFACE_BACKEND_ENGINE": backend}
 
     def request(photo):

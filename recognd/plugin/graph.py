@@ -77,7 +77,7 @@ def _freeze_weights(model: Any) -> None:
 
 
 def _expand_prelu(graph: Any) -> None:
-    """Spell each per-channel PRelu as relu(x) + a x - a relu(x), with 1x1 convolutions for `a`.
+    """Spell each per-channel PRelu as a x + (1 - a) relu(x), multiplying by 1x1 convolutions.
 
     onnxruntime's own branches on every value, and takes two thirds of a face network's time.
     Convolutions also keep the data in the blocked layout of their neighbours.
@@ -91,19 +91,17 @@ def _expand_prelu(graph: Any) -> None:
             graph.node.append(node)
             continue
         (value, slopes), [result] = node.input, node.output
-        parts = ("shape", "a", "-a", "relu", "a x", "-a relu", "partial")
-        form, a, minus_a, relu, ax, minus_a_relu, partial = (f"{result}/{part}" for part in parts)
+        parts = ("shape", "one", "a", "1 - a", "relu", "a x", "rest")
+        form, one, a, one_less_a, relu, ax, rest = (f"{result}/{part}" for part in parts)
         graph.initializer.add(name=form, dims=[4], data_type=INT64, int64_data=[-1, 1, 1, 1])
+        graph.initializer.add(name=one, data_type=FLOAT, raw_data=np.ones(1, "<f4").tobytes())
         depthwise = [{"name": "group", "i": shape[-3], "type": INTEGER_ATTRIBUTE}]
         graph.node.add(op_type="Reshape", input=[slopes, form], output=[a])
-        graph.node.add(op_type="Neg", input=[a], output=[minus_a])
+        graph.node.add(op_type="Sub", input=[one, a], output=[one_less_a])
         graph.node.add(op_type="Relu", input=[value], output=[relu])
         graph.node.add(op_type="Conv", input=[value, a], output=[ax], attribute=depthwise)
-        graph.node.add(op_type="Add", input=[ax, relu], output=[partial])
-        graph.node.add(
-            op_type="Conv", input=[relu, minus_a], output=[minus_a_relu], attribute=depthwise
-        )
-        graph.node.add(op_type="Add", input=[minus_a_relu, partial], output=[result])
+        graph.node.add(op_type="Conv", input=[relu, one_less_a], output=[rest], attribute=depthwise)
+        graph.node.add(op_type="Add", input=[rest, ax], output=[result])
 
 
 def _keep_dense_layers_quantised(graph: Any) -> None:

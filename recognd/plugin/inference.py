@@ -50,8 +50,8 @@ def _new_session(model: bytes | Path, any_size: bool) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 3
-    # Both would hold on to the memory of the largest input ever seen.
-    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+    # An arena spares the heap many holes, but holds on to the memory of the largest input seen.
+    options.enable_cpu_mem_arena, options.enable_mem_pattern = not any_size, False
     # Otherwise quantised weights are expanded again at every call.
     options.add_session_config_entry("session.disable_quant_qdq", "1")
     # By way of a file, since onnxruntime keeps a model that it is given as bytes.

@@ -1,5 +1,6 @@
 """Keeping native libraries small and quiet."""
 
+import gc
 import os
 import resource
 
@@ -35,6 +36,7 @@ def allow_all_descriptors() -> None:
 
 def release_free_memory() -> None:
     """Hand back what glibc would keep after models are loaded or dropped."""
+    gc.collect()
     _call_glibc("malloc_trim", 0)
 
 

@@ -47,7 +47,7 @@ def main(data: Path, models_dir: Path) -> None:
 
 
 def print_stills(evidence: dict) -> None:
-    """The second pair of limits follows the plugin's rule, from other sets' live faces alone."""
+    """The second pair of limits is set on the other sets' live faces alone."""
     rows = [["set", "", "faces", "live", "spoof", "without the set: live", "spoof"]]
     for (name, kind), values in evidence.items():
         others = [each for key, each in evidence.items() if key[1] == "live" and key[0] != name]

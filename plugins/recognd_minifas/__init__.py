@@ -33,9 +33,9 @@ VIEWS = {NEAR: 2.7, WIDE: 4.0}
 """The side of the square that each network was trained on, in faces."""
 SIDE = 80
 LIVE_CLASS = 1
-SPOOF, LIVE = -3.3, 3.0
-"""Mean log odds. Both come from live faces alone: under 1% of any set fall below the first, and
-85% of well-seen ones reach the second."""
+SPOOF, LIVE = -3.3, 4.3
+"""Mean log odds. Under 1% of any live set that was tried fall below the first. The second is the
+lowest at which no more than 5% of any set's spoofs passed."""
 CERTAIN = 7.0
 """So far out, the second network would have to disagree outright to matter, and is spared."""
 SMALLEST_FACE, AMPLE_FACE = 48, 80

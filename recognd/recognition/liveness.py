@@ -14,12 +14,13 @@ from recognd.protocol.events import Liveness
 from recognd.settings import LivenessPolicy
 
 DECISIVE = 1.0
-AMPLE = 1.5
-"""One look with this much evidence needs no second to call a face live."""
+MOST = 1.5
+"""What one check can count for, so that a wild answer cannot outweigh the others."""
+LOOKS_FOR_A_LOCK = 3
 CHANCES = 4
 """Only a visit's first looks that tell anything can make it live, so trying on gains nothing."""
-WATCH = 0.6
-"""Seconds for which `require-live` lets a face move before its name: two looks for motion."""
+FIRST_GAP = 0.3
+"""Seconds between those looks: time for a face to move, and for a screen's glare to change."""
 SHORTEST_GAP, LONGEST_GAP = 1.0, 3.0
 """Seconds between looks at a face that keeps changing, and at one that has stayed long."""
 
@@ -39,7 +40,7 @@ class Vitals:
         self._first_looks: list[float] = []
         self._latest = 0.0
         self._started: float | None = None
-        self._has_watched = self._is_doubted = False
+        self._is_doubted = False
 
     @property
     def is_suspect(self) -> bool:
@@ -49,7 +50,7 @@ class Vitals:
     @property
     def allows_name(self) -> bool:
         if self._must_be_live:
-            return self.answer is Liveness.LIVE and self._has_watched
+            return self.answer is Liveness.LIVE
         return self.answer is not Liveness.SPOOF
 
     def doubt(self) -> None:
@@ -63,16 +64,17 @@ class Vitals:
         undecided = self.answer is Liveness.UNKNOWN and 0 < len(self._first_looks) < CHANCES
         is_hopeful = undecided and min(self._first_looks) > 0
         age = 0 if self._started is None else time - self._started
-        is_awaited = self._must_be_live and not self._has_watched and age >= WATCH - 1e-3
-        if self.is_suspect or is_awaited or (is_hopeful and len(self._first_looks) == 1):
+        if self.is_suspect:
             return list(self.checks)
 
         def gap(check: GuardedLiveness) -> float:
-            if is_hopeful or self._is_doubted:
-                return min(check.interval, WATCH / 2 if is_hopeful else SHORTEST_GAP)
+            if is_hopeful:
+                return FIRST_GAP
+            if self._is_doubted:
+                return min(check.interval, SHORTEST_GAP)
             # One that had nothing to say may have as soon as the face is a step nearer.
             usual = (
-                check.interval if self._evidence.get(check.name) else min(check.interval, WATCH / 2)
+                check.interval if self._evidence.get(check.name) else min(check.interval, FIRST_GAP)
             )
             return max(usual, min(age / 2, LONGEST_GAP))
 
@@ -91,13 +93,12 @@ class Vitals:
     ) -> None:
         """`sparse`: there may be no other frame, so this one must do."""
         self._started = time if self._started is None else self._started
-        self._has_watched |= sparse or time - self._started >= WATCH - 1e-3
         self._is_doubted &= not any(check.plugin.confirms for check in checks)
         for check in checks:
             self._evidence[check.name], self._looked_at[check.name] = 0, time
             with suppress(PluginFault):
                 evidence = check.look(frame, face, time, self._memories[check.name])
-                self._evidence[check.name] = min(max(evidence, -AMPLE), AMPLE)
+                self._evidence[check.name] = min(max(evidence, -MOST), MOST)
         earlier, self._latest = self._latest, sum(self._evidence.values())
         is_news = any(self._evidence[check.name] for check in checks)
         if (self._latest if sparse else (earlier + self._latest) / 2) <= -DECISIVE:
@@ -108,8 +109,8 @@ class Vitals:
                 self.answer, self._first_looks = Liveness.UNKNOWN, [0] * CHANCES
         elif is_news and self.answer is Liveness.UNKNOWN and len(self._first_looks) < CHANCES:
             self._first_looks.append(self._latest)
-            needed = AMPLE if len(self._first_looks) == 1 and not sparse else DECISIVE
-            if min(self._latest, fmean(self._first_looks)) >= needed:
+            must_wait = self._must_be_live and len(self._first_looks) < LOOKS_FOR_A_LOCK
+            if fmean(self._first_looks) >= DECISIVE and (sparse or not must_wait):
                 self.answer = Liveness.LIVE
 
 

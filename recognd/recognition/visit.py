@@ -26,6 +26,8 @@ UNSURE_AFTER = 4.0
 """Seconds of usable faces before each of these verdicts is announced."""
 UNDECIDED_GAP = 0.4
 """Seconds between samples until then, and after the face has changed."""
+NAMED_GAP = 0.9
+"""And while it has a name: just under the tracker's own looks, which then serve for both."""
 FAR = 1.5
 """So far from a name that the same face need not be sampled again. Most strangers score less."""
 CLEAR_GAP, UNCLEAR_GAP = 10.0, 1.5
@@ -99,8 +101,8 @@ class Visit:
         if self._is_outdone_by(merit):
             return True
         settled = self.announced and not (self.continuity.in_doubt or self.continuity.is_changing)
-        gap = recheck_gap if settled else min(recheck_gap, UNDECIDED_GAP)
-        return time - self._sampled_at >= gap - 1e-3
+        gap = (NAMED_GAP if self.match.person else math.inf) if settled else UNDECIDED_GAP
+        return time - self._sampled_at >= min(gap, recheck_gap) - 1e-3
 
     def may_glance(self, time: float, merit: float, threshold: float) -> bool:
         """Whether a full sample could add little, so long as the face is still the same."""

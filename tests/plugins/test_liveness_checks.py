@@ -85,7 +85,7 @@ def networks(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("odds", "size", "grey", "answer"),
     [
-        ((4, 3), 100, False, 1),
+        ((5, 4), 100, False, 1),
         ((5, -2), 100, False, 0),
         ((-4, -4), 100, False, -1),
         ((-12, -12), 100, True, 0),

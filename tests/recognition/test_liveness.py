@@ -7,6 +7,7 @@ from recognd.host.guard import GuardedLiveness
 from recognd.plugin import Context, LivenessCheck
 from recognd.protocol.events import CameraState
 from recognd.protocol.person import Person
+from recognd.recognition.liveness import liveness_of_still
 from recognd.recognition.matcher import Matcher
 from recognd.recognition.pipeline import Pipeline
 from recognd.recognition.stages import Stages
@@ -60,7 +61,7 @@ def story(events):
 @pytest.mark.parametrize(
     ("evidence", "policy", "outcome"),
     [
-        (1.2, "refuse-spoofs", ("Ann", "live")),
+        (1.5, "refuse-spoofs", ("Ann", "live")),
         (0.5, "refuse-spoofs", ("Ann", "unknown")),
         (-0.9, "refuse-spoofs", ("Ann", "unknown")),
         (-1.2, "refuse-spoofs", ("unsure", "spoof")),
@@ -114,3 +115,11 @@ def test_a_spoof_is_not_remembered_as_a_stranger(play, evidence, learned):
 @pytest.mark.parametrize("says", [lambda *_: 1 / 0, lambda *_: float("nan")])
 def test_a_check_that_fails_vouches_for_nobody(play, says):
     assert story(play(says, "require-live")) == [("unsure", "unknown")] * 2
+
+
+@pytest.mark.parametrize(("evidence", "answer"), [(1, "live"), (0.9, "unknown"), (-1, "spoof")])
+def test_one_look_decides_a_still(stages, evidence, answer):
+    check, photo = GuardedLiveness(Told, Context()), sample_photo(ANN, 1)
+    check.plugin.says = lambda *_: evidence
+    [face] = stages.finder.in_photo(photo)
+    assert liveness_of_still([check], photo, face.detection) == answer

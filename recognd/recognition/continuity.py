@@ -76,7 +76,7 @@ class Continuity:
         self.is_changing = self.in_doubt
         if self._person:
             fits = _alike(sample, self._proof, matcher) or (
-                matcher.score_for(self._person, sample.vectors) >= SAME_PERSON
+                matcher.scores_for([self._person], sample.vectors)[0] >= SAME_PERSON
             )
         else:  # a head that turns by degrees stays like its latest sample, if not like them all
             fits = self._latest is None or any(

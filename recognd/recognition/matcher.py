@@ -48,7 +48,7 @@ class Match:
     verdict: Verdict
     score: float = 0.0
     nearest: Person | None = None
-    """Who scored highest, whatever the verdict. Never to be published: see `person`."""
+    """Who scored highest, whatever the verdict. Never to be given as a name: see `person`."""
     doubt: Doubt = Doubt.NO_EVIDENCE
     """Means nothing unless the verdict is `unsure`."""
 
@@ -133,13 +133,14 @@ class Matcher:
         passes = best >= self.threshold
         return passes & (contenders == 1), ~passes & (comparison.shortfalls > 0).all(axis=1)
 
-    def score_for(self, person: Person, probes: Vectors) -> float:
-        """Return the faces' mean score for one person, or -inf if they have been removed."""
+    def scores_for(self, people: Sequence[Person], probes: Vectors) -> list[float]:
+        """Return the faces' mean score for each person, or -inf if they have been removed."""
         with self._lock:
-            if person.id not in self._people:
-                return -math.inf
-            scores = self._compare(probes, SHORTLIST).scores
-            return float(scores[:, self._table.row(person.id)].mean())
+            scores = self._compare(probes, SHORTLIST).scores.mean(axis=0)
+            return [
+                float(scores[self._table.row(each.id)]) if each.id in self._people else -math.inf
+                for each in people
+            ]
 
     def likeness(
         self, probes: Vectors, others: Vectors, most_shared: float = ORDINARY

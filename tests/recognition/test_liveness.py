@@ -92,6 +92,11 @@ def test_trying_on_does_not_find_the_frame_that_passes(play):
     assert story(events) == [("unsure", "unknown")] * 2
 
 
+def test_looks_that_tell_nothing_use_up_no_chance(play):
+    events = play(lambda time, looks: 0 if looks <= 5 else 1.2, "require-live", seconds=4)
+    assert story(events) == [("Ann", "live")] * 2
+
+
 def test_a_spoof_stays_one(play):
     events = play(lambda time, looks: -2 if looks <= 2 else 2, seconds=5)
     assert story(events) == [("unsure", "spoof")] * 2

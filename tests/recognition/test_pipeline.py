@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from recognd.demo.clip import Appearance, compose
-from recognd.protocol.events import CameraState
+from recognd.protocol.events import CameraState, Verdict
 from recognd.protocol.person import Person
 from recognd.recognition.evidence import Evidence, Sample
-from recognd.recognition.matcher import Doubt, Matcher
+from recognd.recognition.matcher import Doubt, Match, Matcher
 from recognd.recognition.pipeline import EVERY_FRAME, Pipeline
 from recognd.recognition.stages import Stages
 from recognd.recognition.visit import Visit
@@ -170,6 +170,30 @@ def test_someone_who_stands_still_stays_present_at_little_cost(pipeline, stages)
     assert [each.match.person.name for each in pipeline.visits_in_view] == ["Ann"]
     assert stages.detector.guard.calls - looks < 15 * RATE / 6
     assert guard.calls - calls < 15 * RATE / 10
+
+
+def test_glances_spare_the_full_samples_and_still_notice_another_face(
+    pipeline, stages, monkeypatch
+):
+    monkeypatch.setattr(stages, "quick", ["lfa"])
+    guards = [stages.members[name].extractor.guard for name in ("fpca", "lfa")]
+    before = [guard.calls for guard in guards]
+    assert story(play(pipeline, [still(ANN, 0, 6)], 6)) == [("identity", "Ann")]
+    samples, glances = (guard.calls - calls for guard, calls in zip(guards, before, strict=True))
+    assert samples <= 2 < 6 <= glances
+    feed(pipeline, compose([still(STRANGER, 0, 1)], 1), start=6)
+    assert [each.match.person for each in pipeline.visits] == [None]
+
+
+def test_a_name_does_not_linger_when_its_face_is_as_like_someone_else(stages, matcher):
+    face, visit = stages.finder.in_photo(sample_photo(ANN, 7))[0].pixels, Visit("door", 0, None)
+    vectors = stages.extract([face])
+    for time in range(3):
+        visit.add(Sample(time / 5, 1, vectors), matcher)
+    assert visit.judge(matcher) and visit.match.person.name == "Ann"
+    twin = Match(Verdict.UNSURE, 9, Person("twin", "Twin"), Doubt.RIVALS)
+    matcher.match = lambda *_: twin
+    assert visit.judge(matcher) and visit.match.person is None
 
 
 def test_an_empty_scene_is_hardly_searched(pipeline, stages):

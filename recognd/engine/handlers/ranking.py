@@ -45,7 +45,7 @@ def _resemblances(
     if among is None:
         scores = {match.nearest: match.score} if match.nearest else {}
     else:
-        scores = {person: matcher.score_for(person, vectors) for person in among}
+        scores = dict(zip(among, matcher.scores_for(among, vectors), strict=True))
     named, threshold = match.person and match.person.id, round(matcher.threshold, 2)
     return [
         Resemblance(person.name, person.id, person.id == named, round(score, 2), threshold)

@@ -72,11 +72,11 @@ class Vitals:
                 return FIRST_GAP
             if self._is_doubted:
                 return min(check.interval, SHORTEST_GAP)
+            if self._evidence.get(check.name):
+                return max(check.interval, min(age / 2, LONGEST_GAP))
             # One that had nothing to say may have as soon as the face is a step nearer.
-            usual = (
-                check.interval if self._evidence.get(check.name) else min(check.interval, FIRST_GAP)
-            )
-            return max(usual, min(age / 2, LONGEST_GAP))
+            longest = SHORTEST_GAP if check.plugin.confirms else LONGEST_GAP
+            return max(min(check.interval, FIRST_GAP), min(age / 2, longest))
 
         return [
             each for each in self.checks if time - self._looked_at[each.name] >= gap(each) - 1e-3

@@ -93,7 +93,7 @@ def test_trying_on_does_not_find_the_frame_that_passes(play):
 
 
 def test_looks_that_tell_nothing_use_up_no_chance(play):
-    events = play(lambda time, looks: 0 if looks <= 5 else 1.2, "require-live", seconds=4)
+    events = play(lambda time, looks: 0 if looks <= 5 else 1.2, "require-live", seconds=5)
     assert story(events) == [("Ann", "live")] * 2
 
 

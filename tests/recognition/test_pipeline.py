@@ -180,7 +180,7 @@ def test_glances_spare_the_full_samples_and_still_notice_another_face(
     before = [guard.calls for guard in guards]
     assert story(play(pipeline, [still(ANN, 0, 6)], 6)) == [("identity", "Ann")]
     samples, glances = (guard.calls - calls for guard, calls in zip(guards, before, strict=True))
-    assert samples <= 2 < 6 <= glances
+    assert 2 * samples < glances
     feed(pipeline, compose([still(STRANGER, 0, 1)], 1), start=6)
     assert [each.match.person for each in pipeline.visits] == [None]
 

@@ -185,15 +185,23 @@ def test_glances_spare_the_full_samples_and_still_notice_another_face(
     assert [each.match.person for each in pipeline.visits] == [None]
 
 
-def test_a_name_does_not_linger_when_its_face_is_as_like_someone_else(stages, matcher):
+@pytest.mark.parametrize(
+    ("nearest", "score", "afresh", "stands"),
+    [
+        ("Ann", 3, False, True),
+        ("Ann", 2.5, False, False),
+        ("Ann", 3, True, False),
+        ("Bob", 3, False, False),
+    ],
+)
+def test_a_name_outlasts_only_a_small_fall(stages, matcher, nearest, score, afresh, stands):
     face, visit = stages.finder.in_photo(sample_photo(ANN, 7))[0].pixels, Visit("door", 0, None)
-    vectors = stages.extract([face])
     for time in range(3):
-        visit.add(Sample(time / 5, 1, vectors), matcher)
+        visit.add(Sample(time / 5, 1, stages.extract([face])), matcher)
     assert visit.judge(matcher) and visit.match.person.name == "Ann"
-    twin = Match(Verdict.UNSURE, 9, Person("twin", "Twin"), Doubt.RIVALS)
-    matcher.match = lambda *_: twin
-    assert visit.judge(matcher) and visit.match.person is None
+    matcher.match = lambda *_: Match(Verdict.UNSURE, score, Person(nearest.lower(), nearest))
+    visit.judge(matcher, afresh=afresh)
+    assert bool(visit.match.person) == stands
 
 
 def test_an_empty_scene_is_hardly_searched(pipeline, stages):

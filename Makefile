@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo fleet-demo test lint
+.PHONY: install demo fleet-demo test test-aarch64 lint
 
 install: .venv/installed
 
@@ -13,6 +13,9 @@ fleet-demo: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n 4 --dist worksteal
+
+test-aarch64: .venv/installed-dev
+	.ci/aarch64 -n 2 tests/daemon/test_daemon.py tests/plugins/test_fpca.py tests/plugins/test_lfa.py tests/plugins/test_onnx.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

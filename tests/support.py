@@ -17,7 +17,7 @@ from recognd.client import Control, NotRunning
 from recognd.demo.clip import write_clip
 from recognd.vision.samples import sample_photo
 
-PATIENCE = 30
+PATIENCE = int(os.environ.get("RECOGND_TESTS_PATIENCE", 30))
 ANN, BOB, CAT = 2, 6, 13  # sample people who get enrolled
 STRANGER, OTHER_STRANGER = 21, 30
 

@@ -53,3 +53,15 @@ def test_nothing_stays_of_those_who_are_removed_among_many_changes(tmp_path):
     gallery = open_gallery(path)
     assert contents() == before
     assert path.stat().st_size < 0.6 * size
+
+
+def test_no_name_stays_in_the_slack_of_a_page_that_it_has_left(tmp_path):
+    dice, path = random.Random(7), tmp_path / "gallery.db"  # secure_delete alone leaves two
+    gallery = Gallery(path)
+    gallery._database.execute("PRAGMA synchronous = OFF")
+    names = {f"id-{n}": dice.randbytes(dice.randrange(8, 100)).hex() for n in range(150)}
+    for key, name in names.items():
+        gallery.add(name, [(Photo(key, b"x", []), {})], key)
+    for key in dice.sample(list(names), 120):
+        gallery.remove_person(gallery.with_id(key))
+        assert names[key][:16].encode() not in path.read_bytes()

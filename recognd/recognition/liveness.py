@@ -53,6 +53,11 @@ class Vitals:
             return self.answer is Liveness.LIVE
         return self.answer is not Liveness.SPOOF
 
+    def close(self) -> None:
+        """A visit is remembered for hours, and must not keep plugins or their pictures alive."""
+        self.checks = ()
+        self._memories.clear()
+
     def doubt(self) -> None:
         """Note that the face may have been replaced."""
         self._is_doubted = any(check.plugin.confirms for check in self.checks)

@@ -39,6 +39,8 @@ class Pace:
 EVERY_FRAME = Pace(0, 0, 0, 0)
 QUIET_AFTER = 0.5
 """Seconds without motion: long enough for a few searches of whatever moved."""
+AWAY = 1.0
+"""Seconds out of sight: longer than a hand or a passer-by hides a face."""
 
 
 class Pipeline:
@@ -184,10 +186,11 @@ class Pipeline:
         return Visit(self.camera, time, track.box, Vitals(self._stages.liveness, self.liveness))
 
     def _was_replaced(self, visit: Visit) -> bool:
-        """Where frames are far apart, a second opinion on a misfit would come too late."""
-        if not (visit.sparse and visit.continuity.misfits):
+        """One misfit is enough where frames are far apart, or the person has been away."""
+        misfits = visit.continuity.misfits
+        if not (misfits and (visit.sparse or misfits[0].time - visit.seen_at >= AWAY)):
             return False
-        person = self._matcher.match(visit.continuity.misfits[-1].vectors).person
+        person = self._matcher.match(misfits[-1].vectors).person
         return person is None or person != visit.match.person
 
     def _examine(self, visit: Visit, track: Track, frame: Frame, time: float) -> Face | None:

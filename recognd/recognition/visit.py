@@ -174,6 +174,7 @@ class Visit:
     def close(self) -> None:
         """A name that later faces did not support still holds for the visit's `duration`."""
         self.announced, self._withdrawn = self._withdrawn or self.announced, None
+        self.vitals.close()
 
     def conclude(self) -> None:
         """Give a visit that ends early the verdict that it was heading for.

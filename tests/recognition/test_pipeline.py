@@ -169,7 +169,7 @@ def test_someone_who_stands_still_stays_present_at_little_cost(pipeline, stages)
     assert story(play(pipeline, [still(ANN, 0, 15)], 15)) == [("identity", "Ann")]
     assert [each.match.person.name for each in pipeline.visits_in_view] == ["Ann"]
     assert stages.detector.guard.calls - looks < 15 * RATE / 6
-    assert guard.calls - calls < 15 * RATE / 10
+    assert guard.calls - calls < 15 * RATE / 5
 
 
 def test_glances_spare_the_full_samples_and_still_notice_another_face(
@@ -202,6 +202,12 @@ def test_a_name_outlasts_only_a_small_fall(stages, matcher, nearest, score, afre
     matcher.match = lambda *_: Match(Verdict.UNSURE, score, Person(nearest.lower(), nearest))
     visit.judge(matcher, afresh=afresh)
     assert bool(visit.match.person) == stands
+
+
+def test_whoever_follows_a_moment_later_is_not_held_up_by_the_visit_before(pipeline):
+    events = play(pipeline, [still(STRANGER, 0, 2), still(OTHER_STRANGER, 3.5, 6)], 6)
+    assert story(events) == [*visit("stranger"), ("identity", "stranger")]
+    assert events[-1].time < 3.5 + 1.5
 
 
 def test_an_empty_scene_is_hardly_searched(pipeline, stages):

@@ -172,6 +172,7 @@ def test_a_name_given_elsewhere_appears_as_text_on_every_page(household, page):
 
 
 def test_the_keyboard_alone_is_enough(household, control, page):
+    page.on("filechooser", lambda _: None)  # listening starts a moment late, and a key is quicker
     page.goto(household.console.link)
     expect(page.get_by_role("heading", name="Live")).to_be_focused()
     tab_to(page, page.get_by_role("link", name="People"))

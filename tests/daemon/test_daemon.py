@@ -20,7 +20,8 @@ def test_a_resident_is_named_and_a_stranger_is_not(home, detector, yunet_models)
     daemon = home.start()
 
     listener.until("heartbeat")
-    wait_for(lambda: len([v for v in home.control.status()["present"] if v["score"]]) == 2)
+    both = ["known", "stranger"]
+    wait_for(lambda: sorted(v["verdict"] for v in home.control.status()["present"]) == both)
     [status] = home.json("status")
     assert status["detector"] == detector
     present = sorted(status["present"], key=lambda visit: visit["box"][0])

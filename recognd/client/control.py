@@ -15,6 +15,7 @@ from recognd.client.discovery import find_runtime_dir
 from recognd.protocol import cameras, faces, people, status, visits, wire
 from recognd.protocol.errors import Code, NotRunning, RecogndError
 from recognd.protocol.history import History, HistorySince, PastVisit
+from recognd.protocol.paging import pages
 from recognd.protocol.requests import MAX_PAGE, MAX_PICTURES, Picture, R, Request
 
 Reply: TypeAlias = dict[str, Any]
@@ -159,12 +160,7 @@ class Control:
         return self._send(HistorySince(cursor, limit))
 
     def history_pages(self, query: History) -> Iterator[list[PastVisit]]:
-        while True:
-            page = self.ask(query)
-            yield page.visits
-            if page.next is None:
-                return
-            query = msgspec.structs.replace(query, after=page.next)
+        return (page.visits for page in pages(self.ask, query))
 
     def call(self, op: str, timeout: float | None = None, /, **fields: object) -> Reply:
         """Send any request. With no timeout, wait for as long as the daemon stays connected."""

@@ -15,6 +15,7 @@ from recognd.protocol.changes import Change, Enrolled, Renamed
 from recognd.protocol.errors import RecogndError, Unavailable
 from recognd.protocol.fleet import Membership
 from recognd.protocol.names import name_key, stem_of
+from recognd.protocol.paging import pages
 from recognd.settings import Fleet
 
 T = TypeVar("T")
@@ -98,12 +99,7 @@ class Server:
         return fleet.FleetHistoryPage(visits, following)
 
     def history_pages(self, query: fleet.FleetHistory) -> Iterator[list[fleet.FleetVisit]]:
-        while True:
-            page = self.history(query)
-            yield page.visits
-            if page.next is None:
-                return
-            query = msgspec.structs.replace(query, after=page.next)
+        return (page.visits for page in pages(self.history, query))
 
     def _stored_format(self) -> int:
         try:

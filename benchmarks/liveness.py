@@ -15,12 +15,12 @@ from benchmarks.accuracy.bench import percent, print_table
 from recognd.capture.folders import files_in
 from recognd.evaluation.liveness import KINDS, frames_in, judge_clip
 from recognd.vision.quality import flaw
+from recognd_minifas import AMPLE_FACE
 
 EXISTING = click.Path(exists=True, path_type=Path)
 SPOOF_SETS = ("spoof-nuaa", "spoof-phone", "spoof-close")
 PEOPLE_SETS = ("georgia-tech", "faces94", "lfw-dev")
 STILLS, CLIPS, CLIP_FRAMES, RATE = 250, 30, 30, 15
-AMPLE_FACE = 80
 
 
 @click.command(help=__doc__)

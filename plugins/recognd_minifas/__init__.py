@@ -34,8 +34,8 @@ VIEWS = {NEAR: 2.7, WIDE: 4.0}
 SIDE = 80
 LIVE_CLASS = 1
 SPOOF, LIVE = -3.3, 4.3
-"""Mean log odds. Under 1% of any live set that was tried fall below the first. The second is the
-lowest at which no more than 5% of any set's spoofs passed."""
+"""Mean log odds. Under 1% of any live set that was tried fall below the first. At the second, no
+more than 5% of any set's spoofs passed; at 3.7, a tenth of one set's clips did."""
 CERTAIN = 7.0
 """So far out, the second network would have to disagree outright to matter, and is spared."""
 SMALLEST_FACE, AMPLE_FACE = 48, 80

@@ -21,9 +21,9 @@ USUAL_RATE = 25
 
 def open_container(source: Any, options: dict[str, str] | None = None, **more: Any) -> Any:
     """Open an address, a path, or an object with `read`."""
-    return av.open(
-        source, options=options, timeout=SECONDS_TO_ANSWER, metadata_errors="ignore", **more
-    )
+    if av.__version__.startswith("18."):  # the last for Python 3.11; it fails on Latin-1 titles
+        more["metadata_errors"] = "ignore"
+    return av.open(source, options=options, timeout=SECONDS_TO_ANSWER, **more)
 
 
 class Video(Feed):

@@ -26,6 +26,7 @@ for _frame in FRAMES:
 INTERLACED = f"{H264} -vf setfield=tff -flags +ildct+ilme"
 WAYS = {
     "plain.mp4": H264,
+    "latin-1-title.mkv": f"{H264} -metadata title=T\udcfcr",
     "interlaced.mp4": INTERLACED,
     "interlaced-mpeg2.ts": "-c:v mpeg2video -q:v 2 -vf setfield=bff -flags +ildct+ilme",
     "wide-pixels.mp4": f"{H264} -vf scale=320:480,setsar=2",

@@ -86,9 +86,10 @@ def store(
 ) -> Added:
     stages = engine.recogniser.stages
     photos = [(each.photo, stored_form(each.vectors, stages)) for each in candidates]
+    is_new = engine.gallery.find(name) is None
     person, added = engine.gallery.add(name, photos, new_id, attributes)
-    if added or attributes:
-        engine.changed(action if added else "edited", person)
+    if is_new or added or attributes:
+        engine.changed(action if is_new or added else "edited", person)
     return Added(person.name, person.id, added)
 
 

@@ -43,15 +43,15 @@ def restore_requests(
     archive: Gallery, person: Person, on_damage: Callable[[Damaged], None]
 ) -> Iterator[dict[str, Any]]:
     """Yield the fields of the `restore` requests that merge one person into a gallery."""
-    # Their own photos go first, since nobody can begin with an impostor's.
+    # Their own photos go first, to tell them from a namesake.
     ids = [photo for photo, _, _ in sorted(archive.photos(person), key=lambda row: row[1])]
-    for start in range(0, len(ids), MAX_RESTORED_PHOTOS):
+    for start in range(0, len(ids) or 1, MAX_RESTORED_PHOTOS):
         photos = []
         for photo_id in ids[start : start + MAX_RESTORED_PHOTOS]:
             try:
                 photos.append(asdict(archive.photo(photo_id)[1]))
             except Damaged as damage:
                 on_damage(damage)
-        if photos:
+        if photos or not ids:
             who = {"person": person.id, "name": person.name}
             yield who | {"photos": photos, "attributes": archive.attributes(person)}

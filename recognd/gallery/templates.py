@@ -94,9 +94,9 @@ class TemplateCache:
         return [self.face(photo) for photo, impostor, _ in photos if not impostor]
 
     def _put(self, person: Person, faces: list[tuple[bool, Vectors]]) -> None:
-        if person.id in self._expired:
-            return self.remove(person)
         own = [face for impostor, face in faces if not impostor]
+        if person.id in self._expired or not own:  # or nobody could be shown to be a stranger
+            return self.remove(person)
         impostors = [face for impostor, face in faces if impostor]
         vectors = {}
         for name in self._stages.members:

@@ -117,7 +117,7 @@ class EnrollCrops(Request[Outcomes], kw_only=True):
 class Restore(Request[Restored]):
     person: Id
     name: str
-    photos: Annotated[list[StoredPhoto], Meta(min_length=1, max_length=MAX_RESTORED_PHOTOS)]
+    photos: Annotated[list[StoredPhoto], Meta(max_length=MAX_RESTORED_PHOTOS)]
     attributes: Attributes | None = None
 
 

@@ -59,6 +59,10 @@ class PhotoOwner(Who):
     photo: int
 
 
+class Cleared(Who):
+    removed: int
+
+
 class People(Request[PeopleList]):
     """By name. With no `limit`, everyone."""
 
@@ -95,6 +99,12 @@ class RemovePhoto(Request[Who]):
     photo: PhotoId
     together: bool = False
     """Also remove those that were added with it, from one visit or one video."""
+
+
+class ClearPhotos(Request[Cleared]):
+    """Remove all of a person's own photos. Their attributes, rejections and visits stay."""
+
+    person: Id
 
 
 class Rename(Request[Who], kw_only=True):

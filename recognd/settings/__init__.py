@@ -1,5 +1,6 @@
 """The settings: every key, its default and its range. config/recognd.toml explains them."""
 
+import re
 import socket
 from itertools import combinations
 from pathlib import Path
@@ -70,6 +71,7 @@ class Camera(Login, frozen=True, kw_only=True):
     decoder_threads: Annotated[int, Meta(ge=1, le=16)] = 1
     interval: Annotated[float, Meta(ge=0.05, le=60)] = 0.5
     rotate: int = 0
+    aspect: Annotated[float, Meta(ge=0.25, le=4)] | None = None
     zone: Polygon | None = None
     ignore: Annotated[list[Polygon], Meta(max_length=MAX_IGNORED)] = field(default_factory=list)
     ca_file: Path | None = None
@@ -141,6 +143,17 @@ class Web(Table, frozen=True):
     host: Text = "127.0.0.1"
     port: Annotated[int, Meta(ge=0, le=65535)] = 8737
     allowed_hosts: list[Text] = field(default_factory=list)
+    allowed_origins: list[Text] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if not all(re.fullmatch(r"https?://[\w.:\[\]-]+", each) for each in self.origins):
+            raise BadSetting("allowed_origins", "write each as https://HOST or http://HOST:PORT")
+
+    @property
+    def origins(self) -> list[str]:
+        """As a browser sends them: in lower case, with no usual port and no last slash."""
+        typed = (origin.strip().lower().removesuffix("/") for origin in self.allowed_origins)
+        return [each.removesuffix(":443" if each.startswith("https") else ":80") for each in typed]
 
 
 class Webhook(Table, frozen=True, kw_only=True):

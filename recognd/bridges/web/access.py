@@ -6,7 +6,7 @@ from starlette.requests import Request
 
 from recognd.bridges.web.guard import PROOF_HEADER
 from recognd.bridges.web.session import Sessions
-from recognd.bridges.web.tokens import Scope, Tokens
+from recognd.bridges.web.tokens import Scope, Token, Tokens
 from recognd.protocol.errors import Code, RecogndError
 
 
@@ -22,10 +22,11 @@ class Access:
             raise RecogndError("send a token as `Authorization: Bearer TOKEN`", Code.UNAUTHORIZED)
         self.check_token(secret, scopes)
 
-    def check_token(self, secret: str, scopes: Collection[Scope]) -> None:
+    def check_token(self, secret: str, scopes: Collection[Scope]) -> Token:
         if not (token := self._tokens.find(secret.strip())):
             problem = "that token is wrong or revoked; `recognd tokens new NAME` makes one"
             raise RecogndError(problem, Code.UNAUTHORIZED)
         for scope in scopes:
             if scope not in token.scopes:
                 raise RecogndError(f"that token lacks the scope {scope}", Code.FORBIDDEN)
+        return token

@@ -68,8 +68,6 @@ def restore(engine: Engine, request: Restore) -> Restored:
             person = namesake
         else:
             name, kept_apart = gallery.free_name(name), True
-    if not (person or own):
-        raise RecogndError("a new person needs a photo of their own")
     present = gallery.digests(person) if person else {}
     new = [face for face in faces if face.photo.digest not in present]
     for face in new:

@@ -89,6 +89,8 @@ def merge(engine: Engine, request: people.Merge) -> PersonEntry:
     going, staying = (joined(engine.faces_of(each)) for each in (source, target))
     if not request.force and (matcher.likeness(going, staying, math.inf) or 0) < SAME_PERSON:
         problem = f"{source.name} does not look like {target.name}"
+        if not (going and staying):
+            problem = f"{(target if going else source).name} has no photo to compare"
         raise RecogndError(problem, Code.UNLIKE_PERSON)
     attributes = Attributes(
         target.external_id or source.external_id,
@@ -121,6 +123,15 @@ def remove_photo(engine: Engine, request: people.RemovePhoto) -> Who:
     engine.gallery.remove_photos(doomed)
     engine.changed("corrected", person)
     return Who(person.name, person.id)
+
+
+@answers(Needs.GALLERY)
+def clear_photos(engine: Engine, request: people.ClearPhotos) -> people.Cleared:
+    person = engine.gallery.require(person_id=request.person)
+    if own := [photo for photo, impostor, _ in engine.gallery.photos(person) if not impostor]:
+        engine.gallery.remove_photos(own)
+        engine.changed("corrected", person)
+    return people.Cleared(person.name, person.id, len(own))
 
 
 def _entry(engine: Engine, person: Person) -> PersonEntry:

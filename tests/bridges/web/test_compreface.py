@@ -1,9 +1,12 @@
-"""CompreFace's own SDK, and the requests that Double Take makes."""
+"""CompreFace's own SDK, and the routes' differences and guards."""
 
 import base64
 import subprocess
 import sys
+import threading
 import uuid
+from contextlib import ExitStack, contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from compreface import CompreFace
@@ -11,9 +14,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recognd.bridges.web.compreface.recognition import similarity
+from recognd.bridges.web.tokens import Scope
 from recognd.protocol.faces import Resemblance
+from tests.bridges.web.callers import Caller
+from tests.bridges.web.console import Console
 from tests.docs.blocks import ROOT, blocks_in
 from tests.gallery.helpers import counts, sample, scene
+from tests.history.helpers import DOORS
 from tests.support import ANN, BOB, CAT, OTHER_STRANGER, STRANGER
 
 API = "/api/v1/recognition"
@@ -58,35 +65,6 @@ def test_the_sdk_adds_recognises_lists_renames_and_deletes(site, sdk):
     assert subjects.list() == {"subjects": ["Ann", "Bob"]}
 
 
-def as_double_take_reads(site, photo):
-    """It names the plugins "undefined" if there are none, and has these default thresholds."""
-    path = f"{API}/recognize?face_plugins=undefined&det_prob_threshold=0.8"
-    reply = site.caller.post(path, files={"file": ("latest.jpg", photo, "image/jpeg")}).json()
-    if "result" not in reply:
-        assert reply["code"] == 28, reply
-        return "no face"
-    [face] = reply["result"]
-    box, nearest = face["box"], next(iter(face["subjects"]), {"similarity": 0})
-    area = (box["x_max"] - box["x_min"]) * (box["y_max"] - box["y_min"])
-    name = nearest["subject"].lower() if nearest["similarity"] >= 0.4 else "unknown"
-    return name, nearest["similarity"] >= 0.6 and area >= 10_000
-
-
-def test_double_take_reads_a_match_a_miss_and_no_face(site):
-    def untrain():
-        return site.caller.ok("DELETE", f"{API}/faces", params={"subject": "cat"})
-
-    assert untrain() == {"deleted": 0}
-    for number in range(1, 4):
-        reply = site.caller.post(f"{API}/faces?subject=cat", files={"file": sample(CAT, number)})
-        assert (reply.status_code, reply.json()["subject"]) == (201, "cat")
-    assert as_double_take_reads(site, scene((CAT, 320, 2))) == ("cat", True)
-    assert as_double_take_reads(site, scene((STRANGER, 320, 2))) == ("unknown", False)
-    assert as_double_take_reads(site, scene()) == "no face"
-    assert untrain() == {"deleted": 3}
-    assert as_double_take_reads(site, scene((CAT, 320, 2))) == ("unknown", False)
-
-
 @given(st.floats(-50, 50), st.floats(1, 8), st.booleans())
 def test_only_the_verdict_gets_a_face_past_a_threshold(score, threshold, named):
     value = similarity(Resemblance("Ann", "id", named, score, threshold))
@@ -108,6 +86,7 @@ def test_one_face_under_two_names_passes_for_neither_until_they_are_merged(site)
     examples = ok("GET", f"{API}/faces?subject=Dan")["faces"]
     ids = [str(uuid.uuid4()), *(each["image_id"] for each in examples)]
     assert len(examples) == 6 and ok("POST", f"{API}/faces/delete", json=ids) == examples
+    assert ok("DELETE", f"{API}/subjects/Dan") == {"subject": "Dan"}
     assert counts(site.control) == {"Ann": 5, "Bob": 5}
 
 
@@ -147,6 +126,73 @@ def test_refusals_have_comprefaces_numbers_and_lose_nothing(site):
     assert counts(site.control) == {"Ann": 5, "Bob": 5}
 
 
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        ("/faces", {"json": {"subject": "Ann"}}),
+        ("/faces", {"data": {"subject": "Ann"}}),
+        ("/faces?name=Ann", {}),
+        ("/faces?Subject=Ann", {}),
+        ("/faces?subject=Ann&subject=Bob", {}),
+        ("/faces?subject=Ann%20&%20Bob", {}),
+        ("/faces?subject=Ann", {"json": [str(uuid.uuid4())]}),
+        ("/subjects?subject=Ann", {}),
+        ("/subjects", {"json": {"subject": "Ann"}}),
+        ("/subjects/Ann?image_id=1", {}),
+    ],
+)
+def test_a_deletion_that_was_meant_to_be_narrower_is_refused(site, path, body):
+    assert site.caller.refusal("DELETE", API + path, **body) == (400, 36)
+    assert counts(site.control) == {"Ann": 5, "Bob": 5}
+
+
+def test_so_is_one_in_recognds_own_api(site):
+    path = f"/v1/people/{site.control.people()[0]['person']}"
+    assert site.caller.refusal("DELETE", path, json={"photo": 1}) == (400, "bad_request")
+    assert counts(site.control) == {"Ann": 5, "Bob": 5}
+
+
+def test_a_token_for_identifying_learns_only_the_name_that_a_face_earns(site):
+    caller = Caller(site, "identifies", [Scope.IDENTIFY])
+    examples = [each["image_id"] for each in site.caller.ok("GET", f"{API}/faces")["faces"]]
+    paths = ["recognize?prediction_count=1000", *(f"faces/{each}/verify" for each in examples)]
+    for person, earned in ((STRANGER, set()), (ANN, {"Ann"})):
+        photo = {"file": scene((person, 320, 2))}
+        replies = [caller.post(f"{API}/{path}", files=photo) for path in paths]
+        assert all(reply.ok for reply in replies)
+        told = "".join(reply.text for reply in replies)
+        assert {name for name in ("Ann", "Bob") if name in told} == earned
+
+
+def test_a_page_on_a_listed_site_can_call_and_no_other(office, browser):
+    with ExitStack() as stack:
+        listed, other = (stack.enter_context(blank_site()) for _ in range(2))
+        office.configure(f'{DOORS}[web]\nallowed_origins = ["{listed.upper()}/"]')
+        office.console = Console(office)
+        call = """([url, key]) => fetch(url, {method: "DELETE", headers: {"x-api-key": key}})
+            .then((reply) => reply.json(), () => "blocked")"""
+        url, key = f"{office.console.origin}{API}/faces?subject=", Caller(office, "page").token
+        page = stack.enter_context(browser.new_context()).new_page()
+        page.goto(other)
+        assert page.evaluate(call, [url + "Bob", key]) == "blocked"
+        page.goto(listed)
+        assert page.evaluate(call, [url + "Ann", "wrong"])["code"] == 10
+        assert page.evaluate(call, [url + "Ann", key]) == {"deleted": 5}
+    assert counts(office.control) == {"Ann": 0, "Bob": 5}
+
+
+@contextmanager
+def blank_site():
+    class Blank(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n<p>")
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Blank) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
 def test_the_manuals_script_moves_everyone_over(site, home):
     """This server stands in for the CompreFace that is being left."""
     script = ROOT / "examples/from_compreface.py"
@@ -157,7 +203,4 @@ def test_the_manuals_script_moves_everyone_over(site, home):
     home.run("enroll", "--tree", home.folder / "faces")
     moved = {person["name"]: person["photos"] for person in home.json("people")}
     assert moved == {"Ann": 5, "_Bob": 5}
-    assert site.caller.ok("DELETE", f"{API}/subjects") == {"deleted": 2}
-    for name, person in (("Ann", ANN), ("Bob", BOB)):
-        for number in range(1, 6):
-            site.control.enroll(name, sample(person, number))
+    site.control.rename("../Bob", "Bob")

@@ -92,6 +92,8 @@ class Operation:
         limits = {Body.NONE: MAX_JSON_BYTES, Body.JSON: self.max_json_bytes}
         limit = limits.get(self.body, MAX_UPLOAD_BYTES)
         async with services.bodies.reading(request, limit) as body:
+            if self.method == "DELETE" and body.strip():  # which was meant to narrow it
+                raise RecogndError("a deletion takes no body", Code.BAD_REQUEST)
             if self.body is Body.JSON:
                 fields |= msgspec.structs.asdict(msgspec.json.decode(body, type=self.in_body))
             call = Call(services, request, fields, await self._photos(request, body))

@@ -27,6 +27,15 @@ class Asked(NamedTuple):
     daemon: Daemon
     request: Request
     body: bytes
+    may_list: bool
+    """Whether the caller may read the gallery, and so learn names that no face has earned."""
+
+    def require_only(self, *parameters: str) -> None:
+        """What would be ignored in a deletion was most likely meant to narrow it."""
+        given = [key for key, _ in self.request.query_params.multi_items()]
+        if self.body.strip() or len(given) > len({*given} & {*parameters}):
+            takes = f"only one `{parameters[0]}`, in its query" if parameters else "no parameter"
+            raise refusal(f"this deletion takes {takes}, and no body", Number.INCORRECT_ARGUMENT)
 
     def parameters(self, schema: type[T], **more: str) -> T:
         """As in CompreFace, an empty parameter counts as absent, and an unknown one is ignored."""

@@ -77,6 +77,7 @@ async def download(asked: Asked) -> object:
 
 
 async def delete_one(asked: Asked) -> object:
+    asked.require_only()
     return await _delete(asked.daemon, asked.request.path_params["image_id"])
 
 
@@ -104,11 +105,10 @@ async def people_called(daemon: Daemon, name: str | None) -> list[people.PersonE
 
 
 async def _delete(daemon: Daemon, example: str) -> dict[str, str]:
-    """A subject goes with their last example."""
     owner = await owner_of(daemon, example)
     photos = (await daemon.ask(people.Photos(person=owner.person))).photos
     if [each.photo for each in photos if not each.impostor] == [owner.photo]:
-        await daemon.ask(people.Forget(person=owner.person))
+        await daemon.ask(people.ClearPhotos(owner.person))
     else:
         await daemon.ask(people.RemovePhoto(owner.photo))
     return _example(owner.photo, owner.name)

@@ -18,6 +18,7 @@ LEAST_NAMED = 0.9
 MOST_UNNAMED = 0.3
 """Callers' thresholds lie between these. CompreFace advises 0.5 or more; Double Take matches at
 0.6, but already shows a name at 0.4."""
+NOBODY = "unknown"
 
 
 class Options(msgspec.Struct):
@@ -39,11 +40,8 @@ def similarity(resemblance: Resemblance) -> float:
 async def recognize(asked: Asked) -> object:
     photo, options = await asked.photo_and(Options)
     faces = await _faces(asked, photo, options, count=min(options.prediction_count, MAX_PAGE))
-    subjects = [
-        [{"subject": each.name, "similarity": similarity(each)} for each in face.people]
-        for face in faces
-    ]
-    return await _reply(asked, options, faces, [{"subjects": each} for each in subjects])
+    findings = [{"subjects": _subjects(asked, face)} for face in faces]
+    return await _reply(asked, options, faces, findings)
 
 
 async def verify(asked: Asked) -> object:
@@ -51,11 +49,14 @@ async def verify(asked: Asked) -> object:
     photo, options = await asked.photo_and(Options)
     owner = await owner_of(asked.daemon, asked.request.path_params["image_id"])
     faces = await _faces(asked, photo, options, person=owner.person)
-    verdicts = [
-        {"subject": owner.name, "similarity": max(map(similarity, face.people), default=0.0)}
-        for face in faces
-    ]
-    return await _reply(asked, options, faces, verdicts)
+    return await _reply(asked, options, faces, [_subjects(asked, face)[0] for face in faces])
+
+
+def _subjects(asked: Asked, face: RankedFace) -> list[dict[str, Any]]:
+    """Never none, since callers read the first without looking."""
+    shown = [each for each in face.people if each.named or asked.may_list]
+    subjects = [{"subject": each.name, "similarity": similarity(each)} for each in shown]
+    return subjects or [{"subject": NOBODY, "similarity": 0.0}]
 
 
 async def _faces(asked: Asked, photo: bytes, options: Options, **whom: Any) -> list[RankedFace]:

@@ -4,9 +4,10 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import NamedTuple
 
-from starlette.applications import Starlette
+from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import Response
+from starlette.types import ASGIApp
 
 from recognd.bridges.web.bodies import MAX_JSON_BYTES, MAX_UPLOAD_BYTES
 from recognd.bridges.web.compreface import examples, recognition
@@ -49,14 +50,20 @@ def handlers(subjects: Subjects) -> dict[str, Handler]:
     }
 
 
-def create_compreface(services: Services) -> Starlette:
+def create_compreface(services: Services) -> ASGIApp:
     async def serve(handler: Handler, request: Request) -> Response:
         if not (key := request.path_params.get("key") or request.headers.get("x-api-key")):
             raise refusal("Missing header: x-api-key", Number.MISSING_HEADER, Code.UNAUTHORIZED)
-        services.access.check_token(key, [handler.scope])
+        may_list = Scope.GALLERY in services.access.check_token(key, [handler.scope]).scopes
         async with services.bodies.reading(request, handler.max_bytes) as body:
-            reply = await handler.answer(Asked(services.daemon, request, body))
+            reply = await handler.answer(Asked(services.daemon, request, body, may_list))
         return reply if isinstance(reply, Response) else json_reply(reply)
 
     routes = handlers(Subjects(services.daemon))
-    return application({key: partial(serve, each) for key, each in routes.items()}, failure_reply)
+    return CORSMiddleware(
+        application({key: partial(serve, each) for key, each in routes.items()}, failure_reply),
+        allow_origins=services.origins,
+        allow_methods=["GET", "POST", "PUT", "DELETE"],
+        allow_headers=["x-api-key", "content-type"],
+        allow_private_network=True,
+    )

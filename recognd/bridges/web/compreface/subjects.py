@@ -24,15 +24,24 @@ class _Forced(msgspec.Struct):
 
 
 class Subjects:
-    """The gallery has nobody without a photo, so a subject with no example yet is kept here."""
+    """Programs delete examples in order to upload them again, and know nothing of last days,
+    groups or visits. So only a request to delete one subject, by name, erases a person.
+    """
 
     def __init__(self, daemon: Daemon) -> None:
         self._daemon = daemon
         self._empty: dict[str, str] = {}
+        """New subjects, who become people with their first example."""
+        self._deleted: set[str] = set()
+        """The ids of people who are no subjects, since all subjects were deleted."""
 
     async def add(self, asked: Asked) -> object:
         name = _valid(asked.json(_Named).subject)
-        if await self._person(name) or name_key(name) in self._empty:
+        person = await self._person(name)
+        if person and person.person in self._deleted:
+            self._deleted.remove(person.person)
+            return json_reply({"subject": person.name}, 201)
+        if person or name_key(name) in self._empty:
             raise RecogndError("Subject already exists", Code.NAME_TAKEN)
         if len(self._empty) >= MAX_EMPTY:
             raise RecogndError(
@@ -43,11 +52,11 @@ class Subjects:
 
     async def add_example(self, asked: Asked) -> object:
         example = await examples.add(asked)
-        self._drop_empty(example["subject"])
+        await self._people(example["subject"])  # who is now neither empty nor deleted
         return json_reply(example, 201)
 
     async def listing(self, _: Asked) -> object:
-        names = [person.name for person in await self._everyone()]
+        names = [person.name for person in await self._subjects()]
         return {"subjects": sorted([*names, *self._empty.values()], key=name_key)}
 
     async def rename(self, asked: Asked) -> object:
@@ -69,43 +78,47 @@ class Subjects:
         return {"updated": True}
 
     async def delete_one(self, asked: Asked) -> object:
+        asked.require_only()
         name = _valid(asked.request.path_params["subject"])
         if person := await self._person(name):
             return {"subject": (await self._daemon.ask(people.Forget(person=person.person))).name}
         return {"subject": self._take_empty(name)}
 
-    async def delete_all(self, _: Asked) -> object:
-        everyone, empty = await self._everyone(), len(self._empty)
-        await self._forget(everyone)
+    async def delete_all(self, asked: Asked) -> object:
+        asked.require_only()
+        subjects, empty = await self._subjects(), len(self._empty)
+        await self._clear_photos(subjects)
         self._empty.clear()
-        return {"deleted": len(everyone) + empty}
+        self._deleted.update(person.person for person in subjects)
+        return {"deleted": len(subjects) + empty}
 
     async def delete_examples(self, asked: Asked) -> object:
         """Only a `subject` that is left out means everyone: an empty one is someone's mistake."""
-        if (name := asked.request.query_params.get("subject")) is None:
-            self._empty.clear()
-        else:
-            self._drop_empty(_valid(name))
-        doomed = await people_called(self._daemon, name)
-        await self._forget(doomed)
-        return {"deleted": sum(person.photos for person in doomed)}
+        asked.require_only("subject")
+        name = asked.request.query_params.get("subject")
+        whose = await people_called(self._daemon, name if name is None else _valid(name))
+        return {"deleted": await self._clear_photos(whose)}
 
-    async def _forget(self, doomed: list[people.PersonEntry]) -> None:
-        for person in doomed:
+    async def _clear_photos(self, whose: list[people.PersonEntry]) -> int:
+        removed = 0
+        for person in whose:
             with unless_absent():
-                await self._daemon.ask(people.Forget(person=person.person))
+                removed += (await self._daemon.ask(people.ClearPhotos(person.person))).removed
+        return removed
 
     async def _person(self, name: str) -> people.PersonEntry | None:
-        for person in await people_called(self._daemon, name):
-            self._drop_empty(person.name)
-            return person
-        return None
+        return next(iter(await self._people(name)), None)
 
-    async def _everyone(self) -> list[people.PersonEntry]:
-        everyone = await people_called(self._daemon, None)
-        for person in everyone:
+    async def _subjects(self) -> list[people.PersonEntry]:
+        return [each for each in await self._people(None) if each.person not in self._deleted]
+
+    async def _people(self, name: str | None) -> list[people.PersonEntry]:
+        found = await people_called(self._daemon, name)
+        for person in found:
             self._drop_empty(person.name)
-        return everyone
+            if person.photos:
+                self._deleted.discard(person.person)
+        return found
 
     def _drop_empty(self, name: str) -> None:
         self._empty.pop(name_key(name), None)

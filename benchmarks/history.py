@@ -30,7 +30,6 @@ from recognd.capture.folders import people_in
 from recognd.client import RecogndError
 from recognd.demo.clip import Appearance
 from recognd.gallery.store import Gallery, Photo, Template
-from recognd.history.ageing import system_clock
 from recognd.history.store import HistoryFile
 from recognd.protocol.events import Verdict
 from recognd.protocol.history import History, PastVisit
@@ -39,7 +38,7 @@ from recognd.recognition.evidence import Sample, joined
 from recognd.recognition.matcher import Matcher
 from recognd.recognition.strangers import Strangers
 from recognd.recognition.visit import Visit
-from recognd.system.clock import DAY
+from recognd.system.clock import DAY, system_clock
 from recognd.vision.quality import flaw, merit
 from tests.gallery.helpers import enroll, scene
 from tests.support import ANN, Home, wait_for

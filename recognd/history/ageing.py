@@ -1,51 +1,45 @@
 """How old the history is, by a clock that cannot jump."""
 
-import time
-from collections.abc import Callable
-from typing import NamedTuple
+import math
 
-from recognd.system.clock import DAY, is_set
+from recognd.system.clock import DAY, Clock, WatchedClock, is_set
 
 LONGEST_ABSENCE = 100 * DAY
 """A wall clock that has gained more than this while recognd was stopped is taken to be wrong."""
 
 
-class Reading(NamedTuple):
-    wall: float
-    steady: float
-    """Seconds from any start, on a clock that nobody can set."""
-
-
-Clock = Callable[[], Reading]
-
-
-def system_clock() -> Reading:
-    return Reading(time.time(), time.clock_gettime(time.CLOCK_BOOTTIME))
-
-
 class Age:
-    """Counts the seconds that have passed. The wall clock only tells how long a stop lasted."""
+    """Counts the seconds that have passed. The wall clock only tells how long a stop lasted.
 
-    def __init__(self, seconds: float, wall: float, clock: Clock) -> None:
-        """Go on from `seconds`, which was the age when the time was `wall`."""
-        self.seconds, self.wall = seconds, wall
-        self._clock, self._latest = clock, clock()
-        self._knows_absence = False
+    That absence is the least that the clock says until it has settled, and only then is certain.
+    """
+
+    def __init__(self, certain: float, wall: float, clock: Clock) -> None:
+        """Go on from an age that was certain when the time was `wall`."""
+        self.certain, self.wall = certain, wall
+        self.clock = WatchedClock(clock)
         self.leap = 0.0
-        """What the wall clock gained on being set, until that has been dealt with."""
+        """By how much the wall clock has jumped, until that has been dealt with."""
+        self._absence = math.inf
+        self.advance()
+
+    @property
+    def seconds(self) -> float:
+        """The likeliest age."""
+        return self.certain + (self._absence if self._absence <= LONGEST_ABSENCE else 0)
 
     def advance(self) -> None:
-        before, now = self._latest, self._clock()
-        self._latest, elapsed = now, now.steady - before.steady
-        self.seconds += elapsed
-        self.wall += elapsed
+        before = self.clock.now
+        self.leap += self.clock.advance()
+        now = self.clock.now
+        self.certain += now.steady - before.steady
+        self.wall += now.steady - before.steady
         if not is_set(now.wall):
             return
         gain = now.wall - self.wall
-        if not self._knows_absence and 0 < gain <= LONGEST_ABSENCE:
-            self.seconds += gain
-        self._knows_absence = True
-        if not -LONGEST_ABSENCE <= gain < 0:  # or putting it right would pass for an absence
-            self.wall = now.wall
-        if not is_set(before.wall):
-            self.leap = now.wall - before.wall - elapsed
+        self._absence = min(self._absence, max(gain, 0))
+        if self.clock.is_settled:
+            self.certain, self._absence = self.seconds, 0
+        # Not after a slow clock, or putting that right would pass for an absence.
+        if self._absence == 0 <= gain or self._absence > LONGEST_ABSENCE or gain < -LONGEST_ABSENCE:
+            self.wall, self._absence = now.wall, 0

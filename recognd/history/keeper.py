@@ -10,13 +10,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from recognd.history.ageing import Clock, system_clock
 from recognd.history.pictures import Picture, Pictures
 from recognd.history.store import HistoryFile
 from recognd.protocol.errors import Code, RecogndError, Unavailable, encodable
 from recognd.protocol.history import HistoryStatus, PastVisit
 from recognd.settings import Retention
-from recognd.system.clock import DAY
+from recognd.system.clock import DAY, Clock, WatchedClock, system_clock
 from recognd.system.sqlite import is_damage
 
 log = logging.getLogger(__name__)
@@ -38,6 +37,7 @@ class Keeper:
     def __init__(self, state_dir: Path, retention: Retention, clock: Clock = system_clock) -> None:
         self.retention = retention
         self._path, self._clock = state_dir / FILE_NAME, clock
+        self._watched = WatchedClock(clock)
         self._damaged = state_dir / f"{FILE_NAME}.damaged"
         self.pictures = Pictures(state_dir / PICTURES_FOLDER)
         self._unwritten: deque[tuple[PastVisit, Callable[[], Picture] | None]] = deque()
@@ -89,8 +89,8 @@ class Keeper:
 
     def picture(self, visit: str) -> Picture:
         if self.retention.days and self.retention.pictures:
-            with self.file():
-                if len(visit) <= 64 and (picture := self.pictures.read(visit)):
+            with self.file() as file:
+                if file.find(visit) and (picture := self.pictures.read(visit)):
                     return picture
         raise RecogndError(f"no picture is kept of the visit {visit!r}", Code.NOT_FOUND)
 
@@ -116,8 +116,8 @@ class Keeper:
         with self._lock, self._explained():
             days = self.retention.days
             had_pictures = not (days and self.retention.pictures) and self.pictures.erase_all()
-            if self._damaged.exists() and time.time() - self._damaged.stat().st_mtime > days * DAY:
-                self._damaged.unlink()
+            if not days or self._has_outlived(self._damaged, days):
+                self._damaged.unlink(missing_ok=True)
             if not days:
                 self._unwritten.clear()
                 self._discard(self._path.unlink)
@@ -128,11 +128,16 @@ class Keeper:
             with self._opened() as file:
                 if had_pictures:
                     file.drop_pictures()
-                if self._delete(file, file.older_than(days * DAY)):
+                if self._delete(file, file.expired()):
                     return True
                 file.append([])  # notes the history's age
         self._problem = None
         return False
+
+    def _has_outlived(self, path: Path, days: int) -> bool:
+        self._watched.advance()
+        is_old = path.exists() and self._watched.now.wall - path.stat().st_mtime > days * DAY
+        return is_old and self._watched.is_settled
 
     def _work(self) -> None:
         while True:
@@ -180,6 +185,7 @@ class Keeper:
             if self._file is None:
                 self._file = HistoryFile(self._path, self._clock)
                 self._inode = self._path.stat().st_ino
+            self._file.lifetime = self.retention.days * DAY
             yield self._file
 
     @contextmanager

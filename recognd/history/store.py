@@ -11,12 +11,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from recognd.history.ageing import Age, Clock
+from recognd.history.ageing import Age
 from recognd.protocol.errors import Code, RecogndError
 from recognd.protocol.events import Liveness, Verdict
 from recognd.protocol.fleet import UnsentVisit
 from recognd.protocol.history import History, HistoryPage, HistorySince, NewVisits, PastVisit
-from recognd.system.clock import EARLIEST
+from recognd.system.clock import SMALLEST_JUMP, Clock, is_set
 from recognd.system.files import private_file
 from recognd.system.sqlite import rewrite
 
@@ -75,38 +75,41 @@ class HistoryFile:
     """One thread at a time may use it. It raises SQLite's own errors."""
 
     def __init__(self, path: Path, clock: Clock) -> None:
+        self.lifetime = math.inf
+        """Seconds for which a visit is shown. It is erased once it is certain to be older."""
         self._path = path
         self._database = sqlite3.connect(private_file(path), timeout=0.5, check_same_thread=False)
         try:
             self._prepare()
             [(self._id, age, wall)] = self._query("SELECT * FROM history")
+            self._dated = self._last_seq()
+            """The rows up to this one keep their times, whatever the clock does."""
         except BaseException:
             self.close()
             raise
-        self._age, self._opened_at = Age(age, wall, clock), age
+        self.age = Age(age, wall, clock)
 
     def close(self) -> None:
         self._database.close()
 
     def append(self, visits: Sequence[PastVisit]) -> None:
         """Write visits, and how old the history now is."""
-        self._age.advance()
+        age = self.age
+        age.advance()
         with self._database:
-            self._query("UPDATE history SET age = ?, wall = ?", self._age.seconds, self._age.wall)
+            self._query("UPDATE history SET age = ?, wall = ?", age.certain, age.wall)
+            self._follow_clock()
             for visit in visits:
+                start = visit.start if is_set(visit.start) else round(visit.start + age.leap, 3)
                 self._query(
                     "INSERT INTO visits VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                     *(visit.visit, visit.camera, str(visit.verdict), self._number(visit.person)),
-                    *(visit.start, visit.duration, visit.visitor, visit.pictured),
-                    str(visit.liveness),
-                    self._age.seconds,
+                    *(start, visit.duration, visit.visitor, visit.pictured),
+                    *(str(visit.liveness), age.seconds),
                 )
-            if self._age.leap:
-                self._query(
-                    "UPDATE visits SET start = round(start + ?, 3) WHERE start < ? AND written > ?",
-                    *(self._age.leap, EARLIEST, self._opened_at),
-                )
-        self._age.leap = 0
+        age.leap = 0
+        if age.clock.is_settled:
+            self._dated = self._last_seq()
 
     def page(self, query: History) -> HistoryPage:
         beyond, order = ("<", "DESC") if query.newest_first else (">", "ASC")
@@ -122,6 +125,7 @@ class HistoryFile:
             else:
                 since = max(since, start)
         conditions["start >= ? AND start < ?"] = since, until
+        conditions["written >= ?"] = [self._oldest_shown()]
         index = "by_start"
         for value, condition, narrower in (
             (query.camera, "camera = ?", "by_camera"),
@@ -141,7 +145,7 @@ class HistoryFile:
         return HistoryPage(visits, place_of(visits[-1].start, rows[-2][0]) if has_more else None)
 
     def since(self, query: HistorySince) -> NewVisits:
-        [(latest,)] = self._query("SELECT coalesce(max(seq), 0) FROM visits")
+        latest = self._last_seq()
         if not query.limit:
             return NewVisits([], f"{self._id}_{latest}", more=False)
         file, seq = _parse_cursor(query.cursor) if query.cursor else (self._id, 0)
@@ -151,7 +155,7 @@ class HistoryFile:
         return NewVisits([_visit_of(*row) for row in rows], f"{self._id}_{seq}", seq < latest)
 
     def find(self, visit: str) -> PastVisit | None:
-        rows = self._query(f"{_ROWS} WHERE visit = ?", visit)
+        rows = self._query(f"{_ROWS} WHERE visit = ? AND written >= ?", visit, self._oldest_shown())
         return _visit_of(*rows[-1]) if rows else None
 
     def tally(self, visitor: str) -> tuple[int, float | None]:
@@ -161,7 +165,7 @@ class HistoryFile:
 
     def pictured_strangers(self, strangers: int, each: int) -> list[tuple[PastVisit, float]]:
         """Return the latest visits of the latest strangers, oldest first, with their ages."""
-        self._age.advance()
+        self.age.advance()
         unclaimed = "pictured AND visitor NOTNULL AND person ISNULL"
         rows = self._query(
             f"""SELECT seq, written FROM (
@@ -173,7 +177,7 @@ class HistoryFile:
             *(strangers, each),
         )
         return [
-            (_visit_of(*self._query(f"{_ROWS} WHERE seq = ?", seq)[0]), self._age.seconds - written)
+            (_visit_of(*self._query(f"{_ROWS} WHERE seq = ?", seq)[0]), self.age.seconds - written)
             for seq, written in rows
         ]
 
@@ -209,12 +213,12 @@ class HistoryFile:
             f"SELECT seq, visit FROM visits WHERE person = {_NUMBER} LIMIT ?", person, BATCH
         )
 
-    def older_than(self, seconds: float) -> list[tuple[int, str]]:
+    def expired(self) -> list[tuple[int, str]]:
         """Return a batch of rows, with their visits' ids."""
-        self._age.advance()
+        self.age.advance()
         return self._query(
             "SELECT seq, visit FROM (SELECT * FROM visits ORDER BY seq LIMIT ?) WHERE written < ?",
-            *(BATCH, self._age.seconds - seconds),
+            *(BATCH, self.age.certain - self.lifetime),
         )
 
     def delete(self, rows: Iterable[int]) -> None:
@@ -248,7 +252,7 @@ class HistoryFile:
 
     def unsent(self) -> tuple[list[UnsentVisit], int]:
         """Return a batch of new or corrected visits, and the number that acknowledges them."""
-        self._age.advance()
+        self.age.advance()
         visits, last = [], 0
         for number, seq, owner, written in self._query(
             "SELECT unsent.number, seq, people.id, written FROM unsent JOIN visits USING (seq)"
@@ -256,12 +260,32 @@ class HistoryFile:
             BATCH,
         ):
             [row], last = self._query(f"{_ROWS} WHERE seq = ?", seq), number
-            visits.append(UnsentVisit(_visit_of(*row), owner, self._age.seconds - written))
+            visits.append(UnsentVisit(_visit_of(*row), owner, max(self.age.certain - written, 0)))
         return visits, last
 
     def acknowledge(self, last: int) -> None:
         with self._database:
             self._query("DELETE FROM unsent WHERE number <= ?", last)
+
+    def _oldest_shown(self) -> float:
+        self.age.advance()
+        return self.age.seconds - self.lifetime
+
+    def _last_seq(self) -> int:
+        return int(self._query("SELECT coalesce(max(seq), 0) FROM visits")[0][0])
+
+    def _follow_clock(self) -> None:
+        """Mend the rows that were written under a clock which has been corrected since."""
+        age = self.age
+        if age.leap:
+            self._query(
+                "UPDATE visits SET start = round(start + ?, 3) WHERE seq > ?", age.leap, self._dated
+            )
+        if self._query(
+            "SELECT 1 FROM visits WHERE seq = ? AND written > ?",
+            *(self._last_seq(), age.seconds + SMALLEST_JUMP),
+        ):
+            self._query("UPDATE visits SET written = ?1 WHERE written > ?1", age.seconds)
 
     def _prepare(self) -> None:
         # A rollback journal rather than a write-ahead log, which would keep erased rows.

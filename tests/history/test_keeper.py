@@ -1,6 +1,7 @@
 """The history's file, under a clock that the tests set."""
 
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
@@ -8,14 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recognd.history import store
-from recognd.history.ageing import Reading
 from recognd.history.keeper import Keeper
 from recognd.history.pictures import Picture
 from recognd.protocol.errors import RecogndError, Unavailable
 from recognd.protocol.events import Verdict
 from recognd.protocol.history import History, HistorySince, PastVisit
 from recognd.settings import Retention
-from recognd.system.clock import DAY
+from recognd.system.clock import DAY, SETTLED_AFTER, Reading
 
 NOW = 1_800_000_000.0
 YEAR = 365 * DAY
@@ -86,6 +86,49 @@ def test_a_wrong_clock_erases_nothing_and_visits_still_expire(device, wrong):
         assert set(device.kept()) == {"before", "during"}
     device.wait(31 * DAY)
     assert device.kept() == []
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_clock_that_is_fast_at_a_start_erases_nothing(device, restarts):
+    device.visit("before", jpeg=b"a face")
+    device.restart(NOW + 31 * DAY)
+    device.visit("during")
+    device.kept()
+    device.wait(0.9 * SETTLED_AFTER)
+    device.kept()
+    if restarts:
+        device.restart(NOW + SETTLED_AFTER)
+    device.wall = NOW + SETTLED_AFTER
+    for _ in range(3):
+        assert set(device.kept()) == {"before", "during"} and device.holds(b"a face")
+        device.wait(SETTLED_AFTER)
+    assert restarts or all(abs(row.start - NOW) < SETTLED_AFTER for row in device.rows())
+    device.wait(30 * DAY)
+    assert device.kept() == []
+
+
+def test_what_expired_during_a_stop_is_hidden_at_once_and_erased_when_the_clock_has_held(device):
+    device.visit("old", jpeg=b"a face")
+    device.restart(NOW + 31 * DAY)
+    device.visit("new")
+    assert device.kept() == ["new"]
+    with pytest.raises(RecogndError, match="no picture"):
+        device.keeper.picture("old")
+    device.restart(device.wall + 60)
+    assert (device.kept(), device.holds(b"a face")) == (["new"], True)
+    device.wait(SETTLED_AFTER)
+    assert (device.kept(), device.holds(b"a face")) == (["new"], False)
+
+
+def test_a_damaged_file_is_not_deleted_on_the_word_of_a_jump(tmp_path):
+    device = Device(tmp_path, wall=time.time())
+    (damaged := tmp_path / "history.db.damaged").touch()
+    device.wall += 31 * DAY
+    device.kept()
+    assert damaged.exists()
+    device.wait(SETTLED_AFTER)
+    device.kept()
+    assert not damaged.exists()
 
 
 def test_putting_a_slow_clock_right_is_no_absence(device):

@@ -51,6 +51,7 @@ def _examine(config: Path | None, settings: Settings, status: Report | None) -> 
             *recognition.faults(status.plugins),
             *cameras.examine_running(settings, status.cameras),
             *recognition.lookalikes(status.lookalikes),
+            *recognition.erasure(status.erasure_problem),
             *recognition.history(status.history),
             *recognition.fleet(status.fleet),
             *recognition.verdicts(status),

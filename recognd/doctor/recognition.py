@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from recognd.doctor.findings import Finding, hint, ok, problem
 from recognd.protocol.fleet import FleetStatus
 from recognd.protocol.history import HistoryStatus
-from recognd.protocol.people import Who, merge_advice
+from recognd.protocol.people import Who, erasure_advice, merge_advice
 from recognd.protocol.person import Person
 from recognd.protocol.status import PluginHealth, Report
 from recognd.settings import Camera
@@ -63,6 +63,11 @@ def gallery(people: Sequence[tuple[Person, int]]) -> Iterator[Finding]:
 def lookalikes(pairs: Iterable[Sequence[Who | Person]]) -> Iterator[Finding]:
     for one, other in pairs:
         yield problem("gallery", *merge_advice(one.name, other.name))
+
+
+def erasure(obstacle: str | None) -> Iterator[Finding]:
+    if obstacle:
+        yield problem("gallery", *erasure_advice(obstacle))
 
 
 def history(status: HistoryStatus) -> Iterator[Finding]:

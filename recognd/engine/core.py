@@ -49,8 +49,9 @@ class Engine:
         """The one in use, and its successor while that is being filled."""
         self._revision = self.gallery.revision()
         self.history = live.history if live else Keeper(settings.state_dir, settings.history)
-        with suppress(RecogndError):  # a crash or a full disk came between the two files
-            self.remove_from_history()
+        self.erasure_problem: str | None = None
+        """Why someone who is forgotten or merged is still stored. Any thread may read it."""
+        self.finish_erasing()
 
     @property
     def lookalikes(self) -> list[tuple[Person, Person]]:
@@ -111,8 +112,7 @@ class Engine:
             log.warning("another program has changed %s; loading it again", self.gallery.path)
             self.load(self.recogniser.stages)
         self.apply_last_days()
-        with suppress(RecogndError):
-            self.remove_from_history()
+        self.finish_erasing()
         for cache in self._caches:
             cache.lookalikes.check(SECONDS_FOR_LOOKALIKES)
         return any(cache.retry_one() for cache in self._caches)
@@ -130,18 +130,35 @@ class Engine:
     def merge(self, source: Person, target: Person, attributes: Attributes) -> Person:
         target = self.gallery.merge(source, target, attributes)
         self.spread("merged", source, reloaded=[target], into=target)
-        with suppress(RecogndError):  # `catch_up` tries again
-            self.remove_from_history()
+        self.finish_erasing()
         return target
 
-    def forget(self, person: Person) -> None:
+    def forget(self, person: Person) -> str | None:
+        """Take someone out at once. Return why their bytes cannot be erased yet, if so."""
         self.disown(person)
-        self.spread("forgotten", person, reloaded=self.gallery.remove_person(person))
         try:
-            self.remove_from_history()
+            self.gallery.forget(person.id)
+        finally:
+            self.spread("forgotten", person, reloaded=self.gallery.take_corrected())
+        self.finish_erasing()
+        return self.erasure_problem
+
+    def finish_erasing(self) -> None:
+        """Do what a crash or a full disk has left undone, in the gallery and then the history."""
+        try:
+            self.gallery.erase_forgotten()
+            if corrected := self.gallery.take_corrected():
+                for cache in self._caches:
+                    cache.load(corrected)
+            self._remove_from_history()
         except RecogndError as error:
-            problem = "forgotten, but their visits stay in the history until it can be written"
-            raise RecogndError(f"{problem}: {error}") from None
+            self.erasure_problem = str(error)
+        else:
+            self.erasure_problem = None
+
+    def unerased(self) -> set[str]:
+        """Return the ids of those who are forgotten, and whose visits may still be stored."""
+        return self.gallery.unerased | {who for who, heir in self.gallery.removals() if not heir}
 
     def disown(self, person: Person) -> None:
         """Find what is kept of someone as a stranger, while their faces are still at hand."""
@@ -173,7 +190,7 @@ class Engine:
             with suppress(Unavailable), self.history.file() as file:
                 file.claim(visitor, person.id, name=False)
 
-    def remove_from_history(self) -> None:
+    def _remove_from_history(self) -> None:
         if removals := self.gallery.removals():
             if self._live and self._recogniser:
                 self._live.ask(lambda: None)  # by then, every visit under the old id is recorded

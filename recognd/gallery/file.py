@@ -9,10 +9,11 @@ from typing import Any
 
 from recognd.gallery import schema
 from recognd.protocol.errors import RecogndError
-from recognd.system.files import private_dir, replacing
+from recognd.system.files import Markers, private_dir, replacing
 from recognd.system.sqlite import is_damage, rewrite
 
 PHOTO_IS_SOUND = "checksum = crc32(geometry, jpeg)"
+NOT_FORGOTTEN = "NOT is_forgotten(people.id)"
 IN_USE = {"crops": "SELECT id FROM photos", "vectors": "SELECT vector FROM templates"}
 """The other rows of these tables have been zeroed."""
 MOST_WASTE = 1 / 3
@@ -32,12 +33,16 @@ class GalleryFile:
         That creates it if it is absent, checks all of it, and migrates it if it is sound.
         """
         self.path, self.writable = path, writable
+        self._markers = Markers(path, "forgotten")
+        self.unerased = self._markers.read()
+        """The ids of those who are forgotten, and still in the file for want of room."""
         with self._explained():
             if writable and not os.path.lexists(path):
                 _create(path)
             if path.stat().st_size == 0:  # which SQLite would take for a new database
                 raise Damaged(path, "the file is empty")
             self._database = schema.connect(path)
+            self._database.create_function("is_forgotten", 1, self.unerased.__contains__)
             if writable:
                 self.check()
                 schema.upgrade(self._database, path)
@@ -63,7 +68,11 @@ class GalleryFile:
 
     def copy_to(self, path: Path, known_as: Path) -> None:
         """Write the people and photos, as they are at one moment, into an empty file."""
-        tables = {"people": "true", "photos": "true", "crops": f"id IN ({IN_USE['crops']})"}
+        tables = {
+            "people": NOT_FORGOTTEN,
+            "photos": "person IN (SELECT number FROM copy.people)",
+            "crops": "id IN (SELECT id FROM copy.photos)",
+        }
         with self._explained(known_as):
             schema.initialise(path)
             self._database.execute("ATTACH ? AS copy", (os.fsencode(path.absolute()),))

@@ -16,15 +16,19 @@ def membership_of(database: sqlite3.Connection) -> Membership | None:
 
 def note(database: sqlite3.Connection, change: Change, photo: int | None = None) -> None:
     """Note a user's change, or refuse it if the fleet would."""
-    if membership := membership_of(database):
-        if membership.read_only:
-            raise RecogndError(
-                "this device's role in the fleet is read-only; make the change on another device",
-                Code.READ_ONLY,
-            )
+    if writable_membership(database):
         queue(database, change, photo)
         if isinstance(change, Merged):
             note_departure(database, change.person, change.into)
+
+
+def writable_membership(database: sqlite3.Connection) -> Membership | None:
+    if (membership := membership_of(database)) and membership.read_only:
+        raise RecogndError(
+            "this device's role in the fleet is read-only; make the change on another device",
+            Code.READ_ONLY,
+        )
+    return membership
 
 
 def queue(database: sqlite3.Connection, change: Change, photo: int | None = None) -> None:

@@ -1,5 +1,6 @@
 """The gallery as a member of a fleet: joining, leaving, and what it has yet to send."""
 
+import json
 import logging
 import re
 import sqlite3
@@ -62,27 +63,46 @@ class Replica:
 
     def backlog(self) -> int:
         with self._gallery.reading() as database:
-            return int(database.execute("SELECT count(*) FROM outbox").fetchone()[0])
+            [(queued,)] = database.execute("SELECT count(*) FROM outbox")
+        return int(queued) + len(self._gallery.unerased)
 
     def unsent(self) -> list[Change]:
         """Return the first changes, in order, except that forgetting goes before all others."""
-        first = f"SELECT change, photo FROM outbox WHERE {{}} ORDER BY seq LIMIT {CHANGES_AT_ONCE}"
+        sent = self._gallery.unstored_acknowledgements
+        if sent:
+            with suppress(RecogndError):
+                self.acknowledge([], None)
+        unerased: list[Change] = [
+            Forgotten(person=each, token=uuid.uuid5(uuid.NAMESPACE_OID, each).hex)
+            for each in self._gallery.unerased
+        ]
+        if urgent := [change for change in unerased if change.token not in sent]:
+            return urgent[:CHANGES_AT_ONCE]
+        first = (
+            "SELECT change, photo FROM outbox WHERE token NOT IN (SELECT value FROM json_each(?))"
+            f" AND {{}} ORDER BY seq LIMIT {CHANGES_AT_ONCE}"
+        )
         with self._gallery.reading() as database:
-            rows = database.execute(first.format("kind = 'Forgotten'")).fetchall()
-            rows = rows or database.execute(first.format("true")).fetchall()
+            tokens = [json.dumps([*sent])]
+            rows = database.execute(first.format("kind = 'Forgotten'"), tokens).fetchall()
+            rows = rows or database.execute(first.format("true"), tokens).fetchall()
         changes: list[Change] = [msgspec.json.decode(row[0], type=Change) for row in rows]
         for change, (_, photo) in zip(changes, rows, strict=True):
             if isinstance(change, PhotoAdded):
                 change.photo = self._photo(photo)
         return changes
 
-    def acknowledge(self, tokens: Sequence[str], mark: str) -> None:
+    def acknowledge(self, tokens: Sequence[str], mark: str | None) -> None:
+        """If this fails they are still not sent again, or a full disk would keep all news out."""
+        sent = self._gallery.unstored_acknowledgements
+        sent.update(tokens)
         with self._gallery.change() as database:
-            database.executemany("DELETE FROM outbox WHERE token = ?", zip(tokens))
+            database.executemany("DELETE FROM outbox WHERE token = ?", zip(sent))
             if not database.execute("SELECT 1 FROM outbox").fetchone():
                 rewrite(database, "outbox")  # it may have named a forgotten person's photo
-            if membership := outbox.membership_of(database):
+            if mark and (membership := outbox.membership_of(database)):
                 save(database, replace(membership, mark=mark))
+        sent.clear()
 
     def clashes(self) -> list[Clash]:
         gallery, clashes = self._gallery, []

@@ -6,7 +6,8 @@ import logging
 import sqlite3
 import time
 import uuid
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import date
 from itertools import count
 from pathlib import Path
@@ -15,7 +16,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import asdict
 
 from recognd.gallery import outbox, rows
-from recognd.gallery.file import PHOTO_IS_SOUND, Damaged, GalleryFile
+from recognd.gallery.file import NOT_FORGOTTEN, PHOTO_IS_SOUND, Damaged, GalleryFile
 from recognd.gallery.rows import THEIRS, WITH_DIGEST
 from recognd.gallery.rows import Photo as Photo
 from recognd.protocol.attributes import Attributes
@@ -40,6 +41,20 @@ _PERSON = "people.id, name, external_id, groups"
 
 
 class Gallery(GalleryFile):
+    def __init__(self, path: Path, *, writable: bool = True) -> None:
+        super().__init__(path, writable=writable)
+        self.unstored_acknowledgements: set[str] = set()
+        """The tokens of changes that the fleet has, which the outbox could not yet drop."""
+        self._corrected: set[str] = set()
+        self._clock = clock.WatchedClock()
+
+    @contextmanager
+    def change(self) -> Iterator[sqlite3.Connection]:
+        """No change overtakes an erasure."""
+        self.erase_forgotten()
+        with super().change() as database:
+            yield database
+
     def everyone(self) -> list[Person]:
         return self._people("true")
 
@@ -47,7 +62,8 @@ class Gallery(GalleryFile):
         """Return people by name, from the one after a name, with their number of photos."""
         found = self._query(
             f"SELECT {_PERSON}, (SELECT count(*) FROM photos WHERE person = number"
-            " AND NOT impostor) FROM people WHERE name_key > ? ORDER BY name_key LIMIT ?",
+            f" AND NOT impostor) FROM people WHERE name_key > ? AND {NOT_FORGOTTEN}"
+            " ORDER BY name_key LIMIT ?",
             after and name_key(after),
             limit or -1,
         )
@@ -74,7 +90,7 @@ class Gallery(GalleryFile):
             raise RecogndError("bad request: give a name or a person's id", Code.BAD_REQUEST)
         if person := self.find(name) or self.with_id(name.strip()):
             return person
-        names = dict(self._query("SELECT name_key, name FROM people"))
+        names = dict(self._query(f"SELECT name_key, name FROM people WHERE {NOT_FORGOTTEN}"))
         nearest = difflib.get_close_matches(name_key(name), names, 1)
         hint = f"; did you mean {names[nearest[0]]!r}?" if nearest else ""
         raise RecogndError(f"nobody is called {name!r}{hint}", Code.NOT_FOUND)
@@ -95,12 +111,14 @@ class Gallery(GalleryFile):
         found = self._query("SELECT id, valid_until FROM people WHERE valid_until NOTNULL")
         return {person_id: date.fromisoformat(day) for person_id, day in found}
 
-    def expired(self, now: float) -> set[str]:
+    def expired(self) -> set[str]:
         """Return the ids of those who must not be matched.
 
-        Expiry is noted in the file, so that a clock which goes back revives nobody. While the
-        clock is not set, any last day may have passed.
+        Expiry by a settled clock is noted in the file, so that one which goes back revives nobody.
+        While the clock is not set, any last day may have passed.
         """
+        self._clock.advance()
+        now = self._clock.now.wall
         today = date.fromtimestamp(now).isoformat()
         found = self._query(
             "SELECT id, expired FROM people"
@@ -108,7 +126,7 @@ class Gallery(GalleryFile):
             today,
             clock.is_set(now),
         )
-        if self.writable and clock.is_set(now) and not all(noted for _, noted in found):
+        if self.writable and self._clock.is_settled and not all(noted for _, noted in found):
             try:
                 with self.change() as database:
                     database.execute("UPDATE people SET expired = 1 WHERE valid_until < ?", [today])
@@ -134,7 +152,8 @@ class Gallery(GalleryFile):
     def photo(self, photo_id: int) -> tuple[Person, Photo]:
         for *person, digest, jpeg, geometry, impostor, sound in self._query(
             f"SELECT {_PERSON}, digest, jpeg, geometry, impostor, {PHOTO_IS_SOUND} FROM photos"
-            " JOIN crops USING (id) JOIN people ON number = person WHERE photos.id = ?",
+            " JOIN crops USING (id) JOIN people ON number = person"
+            f" WHERE photos.id = ? AND {NOT_FORGOTTEN}",
             photo_id,
         ):
             if not sound:
@@ -218,15 +237,44 @@ class Gallery(GalleryFile):
             rows.scrub(database)
             return self._set_attributes(database, target, attributes)
 
-    def remove_person(self, person: Person) -> list[Person]:
-        """Return the others who had this person's photos as an impostor's, and have lost them."""
-        with self.change() as database:
-            copies = rows.forget(database, person.id)
-            outbox.note(database, Forgotten(person=person.id))
-            for removal in copies:
-                outbox.note(database, removal)
+    def require_own_changes(self) -> None:
+        with self.reading() as database:
+            outbox.writable_membership(database)
+
+    def forget(self, person_id: str) -> None:
+        """Take someone out at once, even if the disk has no room to erase them yet."""
+        self.unerased.add(person_id)
+        try:
+            self.erase_forgotten()
+        except RecogndError:
+            try:
+                self._markers.add(person_id)
+            except OSError as failure:
+                raise RecogndError(
+                    f"nothing can be written to {self.path.parent} ({failure.strerror}), so they "
+                    "are forgotten only for as long as the daemon keeps running"
+                ) from None
+
+    def erase_forgotten(self) -> None:
+        if not self.unerased:
+            return
+        with super().change() as database:
+            membership = outbox.membership_of(database)
+            for person_id in self.unerased:
+                copies = rows.forget(database, person_id)
+                self._corrected.update(copy.person for copy in copies)
+                if membership and not membership.read_only:
+                    outbox.queue(database, Forgotten(person=person_id))
+                    for removal in copies:
+                        outbox.queue(database, removal)
             rows.scrub(database)
-        return list(filter(None, map(self.with_id, {copy.person for copy in copies})))
+        while self.unerased:
+            self._markers.discard(self.unerased.pop())
+
+    def take_corrected(self) -> list[Person]:
+        """Return those who had an erased person's photos as an impostor's, and have lost them."""
+        corrected, self._corrected = self._corrected, set()
+        return list(filter(None, map(self.with_id, corrected)))
 
     def remove_photos(self, photo_ids: Iterable[int]) -> None:
         with self.change() as database:
@@ -289,7 +337,9 @@ class Gallery(GalleryFile):
         return {digest: (photo, bool(impostor)) for digest, photo, impostor in found}
 
     def _people(self, condition: str, *values: object) -> list[Person]:
-        found = self._query(f"SELECT {_PERSON} FROM people WHERE {condition}", *values)
+        found = self._query(
+            f"SELECT {_PERSON} FROM people WHERE {condition} AND {NOT_FORGOTTEN}", *values
+        )
         return [_person_of(*row) for row in found]
 
     def _person(self, condition: str, value: object) -> Person | None:

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 
@@ -34,7 +33,7 @@ class TemplateCache:
         require_networks(gallery, stages)
         self.matcher = Roll(stages.members, stages.settings.recognition.false_accept_rate)
         self.lookalikes = Lookalikes(self.matcher, self.faces_of)
-        self._expired = gallery.expired(time.time())
+        self._expired = gallery.expired()
         # By id, the people with a photo on which a plugin has failed; the last one tried is last.
         self._incomplete: dict[str, Person] = {}
         self._gallery, self._stages = gallery, stages
@@ -64,7 +63,7 @@ class TemplateCache:
         """Give the matcher these people as the gallery has them now."""
         for person in people:
             self._expired -= {person.id}
-            self._expired |= self._gallery.expired(time.time()) & {person.id}
+            self._expired |= self._gallery.expired() & {person.id}
             photos = self._gallery.photos(person)
             self._put(person, [(impostor, self.face(photo)) for photo, impostor, _ in photos])
             self.lookalikes.check(0)
@@ -78,7 +77,7 @@ class TemplateCache:
 
     def expired_or_renewed(self) -> list[Person]:
         """Return those whom the date has put in or out since they were loaded."""
-        changed = self._expired ^ self._gallery.expired(time.time())
+        changed = self._expired ^ self._gallery.expired()
         return list(filter(None, map(self._gallery.with_id, changed)))
 
     def retry_one(self) -> bool:

@@ -63,6 +63,18 @@ class Cleared(Who):
     removed: int
 
 
+class Erasure(Who, omit_defaults=True):
+    problem: str | None = None
+    """Why their bytes are still on the disk. They are erased as soon as they can be."""
+
+
+def erasure_advice(problem: str) -> tuple[str, str]:
+    return (
+        f"Someone who is forgotten is still on the disk ({problem})",
+        "They are no longer named or listed, and are erased as soon as it can be written",
+    )
+
+
 class People(Request[PeopleList]):
     """By name. With no `limit`, everyone."""
 
@@ -128,6 +140,6 @@ class Merge(Request[PersonEntry]):
     force: bool = False
 
 
-class Forget(Request[Who]):
+class Forget(Request[Erasure]):
     name: str | None = None
     person: Id | None = None

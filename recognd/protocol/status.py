@@ -33,6 +33,8 @@ class CameraStatus(Struct, kw_only=True):
     dropped: int = 0
     seconds: float
     lag: float
+    delay: float | None = None
+    """Seconds by which frames are old when they arrive, at the least. Known for live HLS."""
     usable: int
     skipped: dict[str, int]
     unserved: int
@@ -80,6 +82,8 @@ class Report(Models):
     verdicts: dict[str, int]
     spoofs: int
     """Of the visits that have ended."""
+    erasure_problem: str | None
+    """Why someone who is forgotten is still on the disk."""
     history: HistoryStatus
     fleet: FleetStatus | None
     """Nil on a lone device."""

@@ -1,12 +1,14 @@
 """Private state files, and the locks that keep two writers apart."""
 
 import fcntl
+import glob
 import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
+from urllib.parse import quote, unquote
 
 
 def private_dir(path: Path) -> Path:
@@ -45,6 +47,27 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         os.close(descriptor)
         draft.unlink(missing_ok=True)
+
+
+class Markers:
+    """A set of words, kept as the names of empty files, which even a full disk has room for."""
+
+    def __init__(self, beside: Path, kind: str) -> None:
+        self._folder, self._prefix = beside.parent, f"{beside.name}-{kind}-"
+
+    def read(self) -> set[str]:
+        paths = self._folder.glob(f"{glob.escape(self._prefix)}*")
+        return {unquote(path.name.removeprefix(self._prefix)) for path in paths}
+
+    def add(self, word: str) -> None:
+        with private_file(self._path(word)).open("rb") as file:
+            os.fsync(file.fileno())
+
+    def discard(self, word: str) -> None:
+        self._path(word).unlink(missing_ok=True)
+
+    def _path(self, word: str) -> Path:
+        return self._folder / (self._prefix + quote(word, safe=""))
 
 
 def try_lock(path: Path) -> IO[bytes] | None:

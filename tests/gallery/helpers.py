@@ -1,7 +1,8 @@
 """Pictures to enrol, and a look inside the gallery file."""
 
+import resource
 import sqlite3
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import cv2
 
@@ -51,3 +52,13 @@ def one_line(result):
     """Return a command's complaint, which must be a single line."""
     [line] = result.stderr.splitlines()
     return line
+
+
+@contextmanager
+def no_room_for(process):
+    """As on a full disk, the process can make and delete files but write no byte to them."""
+    limits = resource.prlimit(process.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (0, limits[1]))
+    yield
+    if process.poll() is None:
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, limits)

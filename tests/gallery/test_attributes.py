@@ -7,6 +7,7 @@ import pytest
 
 from recognd.client import RecogndError
 from recognd.protocol.people import People
+from recognd.system import clock
 from recognd.system.clock import DAY
 from tests.gallery.helpers import counts, enroll, named, one_line, sample
 from tests.history.helpers import DOORS, come, who_came
@@ -38,20 +39,26 @@ def test_attributes_reach_events_and_survive_export_and_import(home):
     assert (ann["external_id"], ann["groups"], ann["valid_until"]) == ("007", [], None)
 
 
-def test_a_guest_expires_and_no_clock_revives_them(control, monkeypatch):
-    def is_named(clock):
-        monkeypatch.setattr(time, "time", lambda: clock)
-        control.engine.apply_last_days()
+def test_a_guest_expires_for_good_once_the_clock_has_held(control, monkeypatch):
+    def is_named(wall, held=0):
+        nonlocal steady
+        for seconds in (0, held):
+            steady += seconds
+            monkeypatch.setattr(time, "time", lambda at=wall + seconds: at)
+            control.engine.apply_last_days()
         running = named(control, ANN)
         control.engine.load(control.engine.recogniser.stages)
         assert named(control, ANN) == running
         return running == "Ann"
 
-    now = time.time()
+    now, steady = time.time(), clock.steady()
+    monkeypatch.setattr(clock, "steady", lambda: steady)
     enroll(control, "Ann", ANN)
     control.edit("Ann", valid_until=date.today())
-    clocks = [now, 5.0, now, now + 1.1 * DAY, now, 5.0]
-    assert list(map(is_named, clocks)) == [True, False, True, False, False, False]
+    clocks = [now, 5.0, now, now + 1.1 * DAY, now]
+    assert list(map(is_named, clocks)) == [True, False, True, False, True]
+    assert not is_named(now + 1.1 * DAY, held=clock.SETTLED_AFTER)
+    assert list(map(is_named, [now, 5.0])) == [False, False]
     assert control.edit("Ann", groups=["guests"])["expired"]
     control.edit("Ann", valid_until=date.fromtimestamp(now) + timedelta(1))
     assert is_named(now)

@@ -40,7 +40,7 @@ def test_nothing_stays_of_those_who_are_removed_among_many_changes(tmp_path):
             gallery.add_templates({photo: vectors(key) for photo, _, _ in gallery.photos(person)})
         else:
             assert holds(key)
-            gallery.remove_person(person)
+            gallery.forget(person.id)
             gallery.clear_removals()
             assert not holds(key)
             del secrets[key]
@@ -63,5 +63,5 @@ def test_no_name_stays_in_the_slack_of_a_page_that_it_has_left(tmp_path):
     for key, name in names.items():
         gallery.add(name, [(Photo(key, b"x", []), {})], key)
     for key in dice.sample(list(names), 120):
-        gallery.remove_person(gallery.with_id(key))
+        gallery.forget(key)
         assert names[key][:16].encode() not in path.read_bytes()

@@ -51,7 +51,7 @@ def test_a_removal_that_a_crash_kept_from_the_history_reaches_it_at_the_next_sta
     assert who_came(home) == ["Ann"]
     daemon.kill()
     gallery = Gallery(home.state_dir / "gallery.db")
-    gallery.remove_person(gallery.require("Ann"))
+    gallery.forget(gallery.require("Ann").id)
     assert home.json("history") == []
 
 

@@ -20,42 +20,50 @@ KEY_BYTES = 32
 class Login:
     def __init__(self, state_dir: Path) -> None:
         self._path = private_dir(state_dir) / "web.key"
-        self._key()  # so that a folder which cannot be used is reported at the start
+        self._key()  # so that one which cannot be read is reported at the start
 
     def revoke_all(self) -> None:
-        with replacing(self._path) as draft:
-            draft.write_bytes(secrets.token_bytes(KEY_BYTES))
+        """This needs no room on the disk. The next link brings a new key."""
+        self._path.unlink(missing_ok=True)
 
     def link_token(self, seconds: float = LINK_SECONDS) -> str:
+        if self._key() is None:
+            with replacing(self._path) as draft:
+                draft.write_bytes(secrets.token_bytes(KEY_BYTES))
         return self._issue("link", seconds)
 
     def open_session(self, link_token: str) -> tuple[str, str] | None:
         """Return a cookie and its proof, or None if the token is wrong or too old."""
-        if not self._is_valid("link", link_token):
+        if not self._is_valid("link", link_token, LINK_SECONDS):
             return None
         cookie = self._issue("session", SESSION_SECONDS)
         return cookie, self._sign("proof", cookie)
 
     def admits(self, cookie: str, proof: str) -> bool:
-        return self._is_valid("session", cookie) and _same(proof, self._sign("proof", cookie))
+        is_valid = self._is_valid("session", cookie, SESSION_SECONDS)
+        return is_valid and _same(proof, self._sign("proof", cookie))
 
     def _issue(self, purpose: str, seconds: float) -> str:
         claim = f"{int(time.time() + seconds):x}-{secrets.token_hex(4)}"
         return f"{claim}-{self._sign(purpose, claim)}"
 
-    def _is_valid(self, purpose: str, token: str) -> bool:
+    def _is_valid(self, purpose: str, token: str, lifetime: float) -> bool:
+        """One that was issued, or is shown, under a wrong clock must not last the longer for it."""
         claim, _, signature = token.rpartition("-")
         is_ours = _same(signature, self._sign(purpose, claim))
-        return is_ours and time.time() < int(claim.partition("-")[0], 16)
+        return is_ours and 0 < int(claim.partition("-")[0], 16) - time.time() < 2 * lifetime
 
     def _sign(self, purpose: str, text: str) -> str:
-        return hmac.digest(self._key(), f"{purpose} {text}".encode(), "sha256")[:16].hex()
+        key = self._key() or secrets.token_bytes(KEY_BYTES)  # with none, nothing is valid
+        return hmac.digest(key, f"{purpose} {text}".encode(), "sha256")[:16].hex()
 
-    def _key(self) -> bytes:
+    def _key(self) -> bytes | None:
         """Read afresh each time, so that another process can revoke what this one has issued."""
-        if not self._path.exists() or self._path.stat().st_size != KEY_BYTES:
-            self.revoke_all()
-        return self._path.read_bytes()
+        try:
+            key = self._path.read_bytes()
+        except FileNotFoundError:
+            return None
+        return key if len(key) == KEY_BYTES else None
 
 
 def _same(given: str, expected: str) -> bool:

@@ -8,7 +8,7 @@ import hashlib
 import secrets
 import time
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from enum import StrEnum, auto
 from pathlib import Path
 
@@ -16,7 +16,7 @@ import msgspec
 
 from recognd.protocol.errors import Code, RecogndError
 from recognd.protocol.names import clean_name, name_key
-from recognd.system.files import private_file, replacing
+from recognd.system.files import Markers, private_file, replacing
 
 PREFIX = "rcd_"
 """So that a token is recognised where it has leaked, and never looks like an option."""
@@ -39,16 +39,20 @@ class Token(msgspec.Struct, frozen=True):
 class Tokens:
     def __init__(self, state_dir: Path) -> None:
         self._path = state_dir / "tokens.json"
+        self._revoked = Markers(self._path, "revoked")
+        """The hashes of those that are revoked, and may still be in the file."""
 
     def all(self) -> list[Token]:
         """Read afresh each time, so that a revocation by another process holds at once."""
+        revoked = self._revoked.read()
         try:
-            return msgspec.json.decode(self._path.read_bytes(), type=list[Token])
+            tokens = msgspec.json.decode(self._path.read_bytes(), type=list[Token])
         except FileNotFoundError:
             return []
         except (msgspec.DecodeError, UnicodeDecodeError):
             problem = f"{self._path.name} in state_dir is damaged; delete it, and make new tokens"
             raise RecogndError(problem, Code.INTERNAL) from None
+        return [token for token in tokens if token.sha256 not in revoked]
 
     def find(self, secret: str) -> Token | None:
         sha256 = _hash(secret)
@@ -65,19 +69,23 @@ class Tokens:
         return secret
 
     def revoke(self, name: str) -> Token:
-        with self._changing() as tokens:
-            if not (token := _named(tokens, name)):
-                raise RecogndError(f"no token is called {name!r}", Code.NOT_FOUND)
-            tokens.remove(token)
+        if not (token := _named(self.all(), name)):
+            raise RecogndError(f"no token is called {name!r}", Code.NOT_FOUND)
+        self._revoked.add(token.sha256)
+        with suppress(OSError), self._changing():  # on a full disk the marker alone must do
+            pass
         return token
 
     @contextmanager
     def _changing(self) -> Iterator[list[Token]]:
         with private_file(self._path.with_suffix(".lock")).open("rb") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
+            revoked = self._revoked.read()
             yield (tokens := self.all())
             with replacing(self._path) as draft:
                 draft.write_bytes(msgspec.json.encode(tokens))
+            for sha256 in revoked:
+                self._revoked.discard(sha256)
 
 
 def _named(tokens: list[Token], name: str) -> Token | None:

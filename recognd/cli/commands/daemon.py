@@ -11,7 +11,7 @@ import click
 from recognd.cli.access import daemon_control
 from recognd.cli.output import count, describe_event, json_option, print_json
 from recognd.protocol.events import Presence
-from recognd.protocol.people import merge_advice
+from recognd.protocol.people import erasure_advice, merge_advice
 from recognd.protocol.status import Reload, Report, Status
 
 
@@ -101,6 +101,8 @@ def _status_lines(report: Report) -> Iterator[str]:
         skipped = ", ".join(f"{n} {reason}" for reason, n in camera.skipped.items()) or "none"
         frames = f"{camera.frames} frames, {camera.dropped} dropped"
         yield f"  {frames}; {count(camera.usable, 'usable face')}; skipped: {skipped}"
+        if camera.delay:
+            yield f"  delay: its pictures are at least {camera.delay:g} s old when they arrive"
         if camera.unserved:
             yield f"  {count(camera.unserved, 'smaller face')} in view, too many to be served"
         if camera.fixtures:
@@ -111,6 +113,8 @@ def _status_lines(report: Report) -> Iterator[str]:
             yield f"  unsure of {count(visits, 'visit')}: {reason}"
     if not report.cameras:
         yield "No camera is set up: add a [cameras.NAME] table to the settings"
+    if report.erasure_problem:
+        yield ". ".join(erasure_advice(report.erasure_problem))
     history = report.history
     kept = count(history.days, "day") + ", with pictures" * history.pictures
     yield f"History: {kept if history.days else 'none is kept'}"

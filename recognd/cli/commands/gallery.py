@@ -12,7 +12,7 @@ import msgspec
 from recognd.cli.access import daemon_control, gallery_control, settings_of
 from recognd.cli.output import Progress, count, describe_person, json_option, print_json
 from recognd.protocol.errors import NotRunning, RecogndError
-from recognd.protocol.people import Describe, Forget, People, merge_advice
+from recognd.protocol.people import Describe, Forget, People, erasure_advice, merge_advice
 from recognd.protocol.status import Status
 
 
@@ -84,7 +84,10 @@ def forget(config: Path | None, name: str, yes: bool) -> None:
             f"Erase {person.name}, {stored} and their visits for good?", abort=True, err=True
         )
     with gallery_control(config) as control:
-        click.echo(f"Forgot {control.ask(request).name}")
+        erasure = control.ask(request)
+    click.echo(f"Forgot {erasure.name}")
+    if erasure.problem:
+        click.echo(". ".join(erasure_advice(erasure.problem)), err=True)
 
 
 @click.command()

@@ -61,7 +61,13 @@ def receive(engine: Engine, request: fleet.FleetReceive) -> fleet.Receipt:
     gallery = engine.gallery
     for doomed in filter(None, map(gallery.with_id, request.news.forgotten)):
         engine.disown(doomed)
-    outcome = take_in(gallery, request.membership, request.news)
+    try:
+        outcome = take_in(gallery, request.membership, request.news)
+    except RecogndError:  # on a full disk the rest must wait, and forgetting must not
+        if Replica(gallery).membership == request.membership:
+            for doomed in filter(None, map(gallery.with_id, request.news.forgotten)):
+                engine.forget(doomed)
+        raise
     for person in outcome.forgotten:
         engine.spread("forgotten", person)
     for person, into in outcome.merged:
@@ -70,8 +76,7 @@ def receive(engine: Engine, request: fleet.FleetReceive) -> fleet.Receipt:
         if present := gallery.with_id(person_id):
             for action in dict.fromkeys(actions):
                 engine.changed(action, present)
-    with suppress(RecogndError):  # `catch_up` tries again
-        engine.remove_from_history()
+    engine.finish_erasing()
     return outcome.receipt
 
 

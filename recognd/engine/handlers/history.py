@@ -60,7 +60,8 @@ def enroll_stranger(engine: Engine, request: history.EnrollStranger) -> Added:
 
 
 def _add_names(engine: Engine, visits: list[history.PastVisit]) -> None:
-    with_id = cache(engine.gallery.with_id)
+    with_id, forgotten = cache(engine.gallery.with_id), engine.unerased()
+    visits[:] = [visit for visit in visits if visit.person not in forgotten]
     for visit in visits:
         if visit.person and (person := with_id(visit.person)):
             _, visit.name, visit.external_id, visit.groups = person

@@ -1,7 +1,6 @@
 """Listing, renaming, editing, merging and forgetting. Only merging needs a model."""
 
 import math
-import time
 from collections.abc import Iterable
 
 import msgspec
@@ -104,10 +103,10 @@ def merge(engine: Engine, request: people.Merge) -> PersonEntry:
 
 
 @answers(Needs.GALLERY)
-def forget(engine: Engine, request: people.Forget) -> Who:
+def forget(engine: Engine, request: people.Forget) -> people.Erasure:
     person = engine.gallery.require(request.name, request.person)
-    engine.forget(person)
-    return Who(person.name, person.id)
+    engine.gallery.require_own_changes()
+    return people.Erasure(person.name, person.id, engine.forget(person))
 
 
 @answers(Needs.GALLERY)
@@ -140,7 +139,7 @@ def _entry(engine: Engine, person: Person) -> PersonEntry:
 
 
 def _entries(engine: Engine, rows: Iterable[tuple[Person, int]]) -> list[PersonEntry]:
-    last_days, expired = engine.gallery.last_days(), engine.gallery.expired(time.time())
+    last_days, expired = engine.gallery.last_days(), engine.gallery.expired()
     return [
         PersonEntry(
             *(who.name, who.id, photos, who.external_id, who.groups),

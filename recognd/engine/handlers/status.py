@@ -11,7 +11,7 @@ from recognd.engine.core import Engine
 from recognd.engine.routes import Needs, answers
 from recognd.host.guard import Guard
 from recognd.host.loader import load_plugins
-from recognd.protocol.errors import RecogndError
+from recognd.protocol.errors import RecogndError, encodable
 from recognd.protocol.fleet import REPORT_SECONDS, FleetStatus
 from recognd.protocol.people import Who
 from recognd.protocol.status import Models, PluginHealth, Reload, Report, Status
@@ -46,6 +46,7 @@ def status(engine: Engine, request: Status) -> Report:
         present=live.who_is_present(),
         verdicts=dict(live.verdicts),
         spoofs=live.spoofs,
+        erasure_problem=engine.erasure_problem and encodable(engine.erasure_problem),
         history=live.history.status(),
         fleet=_fleet(engine),
         lookalikes=[

@@ -48,7 +48,12 @@ def visitor_photo(engine: Engine, request: visits.VisitorPhoto) -> Jpeg:
 
 @answers(Needs.GALLERY)
 def history_photo(engine: Engine, request: visits.HistoryPhoto) -> Jpeg:
-    return Jpeg(engine.history.picture(request.visit).jpeg)
+    picture = engine.history.picture(request.visit)
+    with engine.history.file() as file:
+        row = file.find(request.visit)
+    if row and row.person in engine.unerased():
+        raise RecogndError(f"no picture is kept of the visit {request.visit!r}", Code.NOT_FOUND)
+    return Jpeg(picture.jpeg)
 
 
 @answers(Needs.MODELS)
@@ -96,6 +101,7 @@ def undo_visit(engine: Engine, request: visits.UndoVisit) -> Who:
     _relabel(engine, request.visit, visit, match, correction.visitor)
     own = {digest for digest, impostor in gallery.digests(person).items() if not impostor}
     if own <= set(correction.digests):
+        gallery.require_own_changes()
         engine.forget(person)
     else:
         gallery.remove_photos(gallery.photos_with(person, correction.digests))

@@ -1,6 +1,7 @@
 """Two real daemons with their bridges, by the commands, the API and the console."""
 
 import csv
+import json
 import re
 import subprocess
 import tempfile
@@ -13,7 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 from recognd.bridges.web.api.routes import document
 from tests.bridges.web.callers import Caller
 from tests.bridges.web.console import Console, go, launch_chromium
-from tests.gallery.helpers import enroll, named
+from tests.gallery.helpers import enroll, named, no_room_for
 from tests.history.helpers import DOORS, come, holds, who_came
 from tests.support import ANN, BOB, CAT, PATIENCE, Home, wait_for
 
@@ -117,3 +118,31 @@ def look_at_the_api_and_the_console(home):
 def test_a_lone_device_is_told_what_is_missing(home):
     for command in (["fleet"], ["history", "--fleet"]):
         assert "set url under [fleet]" in home.run(*command, status=1).stderr
+
+
+def test_forgetting_crosses_the_fleet_to_and_from_a_full_disk(home, other_home, database):
+    full, other = home, other_home
+    set_up(full, "full", database)
+    set_up(other, "other", database)
+    daemon, _ = full.start(), other.start()
+    for name, person in (("Ann", ANN), ("Bob", BOB), ("Cat", CAT)):
+        enroll(other.control, name, person)
+    for each in (full, other):
+        each.spawn("fleet")
+    wait_for(lambda: named(full.control, CAT) == "Cat" and len(names(full)) == 3)
+
+    def devices():
+        return map(json.loads, other.run("fleet", "devices", "--json").stdout.splitlines())
+
+    def unsent():
+        return {row["device"]: row["backlog"]["changes"] for row in devices()}
+
+    with no_room_for(daemon):
+        other.control.forget("Ann")
+        wait_for(lambda: names(full) == ["Bob", "Cat"])
+        assert named(full.control, ANN) is None
+        full.control.forget("Bob")
+        wait_for(lambda: names(other) == ["Cat"])
+        wait_for(lambda: unsent() == {"full": 2, "other": 0})
+    wait_for(lambda: unsent()["full"] == 0 and not fleet_of(full)["problem"])
+    assert names(full) == ["Cat"] and not (holds(full, b"Annann") or holds(full, b"Bobbob"))

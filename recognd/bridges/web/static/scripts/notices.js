@@ -20,13 +20,14 @@ export function showNotices(container, noticesOf, signal) {
   return container;
 }
 
-export function alarmsOf({ cameras, extractors, plugins, history, fleet }) {
+export function alarmsOf({ cameras, extractors, plugins, erasure_problem, history, fleet }) {
   const dead = Object.entries(cameras).filter(([, { state }]) => state !== "online");
   const faulty = Object.entries(plugins).filter(([, { fault }]) => fault);
   return [
     ...dead.map(([name, camera]) => `Camera ${name} is ${camera.state}. ${troubleOf(camera)}`),
     !extractors.length && "No extractor is usable, so nobody is named. “recognd doctor” says why.",
     ...faulty.map(([name, { fault }]) => `The ${name} plugin has failed: ${fault}`),
+    erasure_problem && `Someone who is forgotten is still on the disk, until it can be written: ${erasure_problem}`,
     history.problem && `The history has a problem: ${history.problem}`,
     fleet?.problem && `This device is out of touch with its fleet: ${fleet.problem}`,
   ].map((text) => text && { text, grave: true });

@@ -15,12 +15,10 @@ log = logging.getLogger(__name__)
 
 def run(settings: Settings) -> None:
     """Serve until SIGTERM or SIGINT."""
-    if not (receivers := [_receiver(name, settings) for name in settings.webhooks]):
+    if not (receivers := receivers_of(settings)):
         raise RecogndError(
             "there is nobody to post to; add a [webhooks.NAME] table to the settings"
         )
-    logging.getLogger("urllib3").propagate = False  # its messages quote addresses
-    logging.getLogger("urllib3").addHandler(logging.NullHandler())
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with Subscriber(settings.runtime_dir) as subscriber, suppress(KeyboardInterrupt):
         for receiver in receivers:
@@ -37,6 +35,10 @@ def run(settings: Settings) -> None:
             elif not isinstance(event, Heartbeat | Silence):
                 for receiver in receivers:
                     receiver.hear(event)
+
+
+def receivers_of(settings: Settings) -> list[Receiver]:
+    return [_receiver(name, settings) for name in settings.webhooks]
 
 
 def _receiver(name: str, settings: Settings) -> Receiver:

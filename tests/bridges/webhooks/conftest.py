@@ -1,0 +1,3 @@
+from tests.capture.conftest import certificates
+
+__all__ = ["certificates"]

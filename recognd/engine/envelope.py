@@ -16,8 +16,10 @@ class Envelope:
 
     def wrap(self, event: Event, when: float) -> Event:
         self._sent[event.topic] += 1
-        seq = self._sent[event.topic]
-        return replace(event, time=round(when, 3), device=self.device, boot=self.boot, seq=seq)
+        seq, sent = self._sent[event.topic], round(time.time(), 3)
+        return replace(
+            event, time=round(when, 3), sent=sent, device=self.device, boot=self.boot, seq=seq
+        )
 
 
 def unix_time(monotonic: float) -> float:

@@ -3,6 +3,7 @@
 They are dataclasses because a `Struct` cannot have two bases, and they share a visit's fields.
 """
 
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
@@ -12,6 +13,8 @@ from typing import Any, Literal, TypeAlias, get_args
 import msgspec
 
 VERSION = 1
+LONGEST_LAG = 30.0
+"""Seconds by which a frame may precede its event: a dozing camera's 10, and ample to catch up."""
 Action: TypeAlias = Literal["enrolled", "renamed", "edited", "corrected", "merged", "forgotten"]
 
 
@@ -69,6 +72,8 @@ class Published:
     v: int = VERSION
     type: str
     time: float
+    sent: float | None = None
+    """None from a daemon older than this field."""
     device: str = ""
     boot: str = ""
     seq: int = 0
@@ -77,6 +82,12 @@ class Published:
     def topic(self) -> str:
         camera = getattr(self, "camera", None)
         return f"{self.type}/{camera}/" if camera else f"{self.type}/"
+
+    @property
+    def age(self) -> float:
+        """Seconds since it was sent; more if the daemon itself sat on it, as when it was frozen."""
+        fresh_at = min(self.sent or self.time, self.time + LONGEST_LAG)
+        return max(time.time() - fresh_at, 0)
 
     @cached_property
     def raw(self) -> Mapping[str, Any]:

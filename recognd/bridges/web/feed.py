@@ -2,7 +2,6 @@
 
 import asyncio
 import secrets
-import time
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import suppress
@@ -71,7 +70,7 @@ class Feed:
         if isinstance(event, GalleryChange) and event.action == "forgotten":
             kept = [entry for entry in self._entries if entry.event.get("person") != event.person]
             self._entries = deque(kept, MAX_KEPT)
-        self._append(event.raw, MAX_AGE - max(time.time() - event.time, 0))
+        self._append(event.raw, MAX_AGE - event.age)
 
     def close(self) -> None:
         self._closed = True

@@ -2,7 +2,6 @@
 
 import logging
 import threading
-import time
 
 from recognd.bridges.webhooks.outbox import Delivery, Outbox
 from recognd.bridges.webhooks.posting import Failure, Poster
@@ -45,8 +44,7 @@ class Receiver:
             if isinstance(event, GalleryChange) and event.action == "forgotten":
                 self._outbox.forget(event.person)
             if wants(self._options, event) and not self._gone:
-                age = max(time.time() - event.time, 0)
-                self._outbox.add(Delivery(event, steady() + self._options.max_age - age))
+                self._outbox.add(Delivery(event, steady() + self._options.max_age - event.age))
                 self._drop_old(steady())
                 self._news.notify()
 

@@ -3,6 +3,7 @@
 import asyncio
 import re
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -40,6 +41,16 @@ def test_an_old_visit_is_a_gap_and_not_news(monkeypatch):
     assert told(lambda feed: feed.add(identity("Ann"))) == ["Ann"]
     assert told(lambda feed: feed.add(identity("Ann", age=3600))) == ["gap"]
     assert told(happen) == ["gap", "Bob"]
+
+
+@pytest.mark.parametrize(
+    ("frame_age", "sent_ago", "news"),
+    [(MAX_AGE + 5, MAX_AGE - 5, "Ann"), (3600, 3600, "gap"), (3600, 0, "gap")],
+    ids=["a dozing camera's", "held up on its way", "held up in a frozen daemon"],
+)
+def test_age_counts_from_sending(frame_age, sent_ago, news):
+    event = replace(identity("Ann", frame_age), sent=time.time() - sent_ago)
+    assert told(lambda feed: feed.add(event)) == [news]
 
 
 def test_someone_who_is_forgotten_is_not_replayed():

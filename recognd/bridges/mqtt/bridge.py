@@ -14,7 +14,7 @@ from recognd.bridges.mqtt.discovery import EXPIRY, Discovery
 from recognd.bridges.mqtt.pictures import Pictures
 from recognd.bridges.mqtt.retained import Retained
 from recognd.bridges.mqtt.roster import Roster
-from recognd.bridges.mqtt.topics import PICTURE, Topics, slug
+from recognd.bridges.mqtt.topics import PICTURE, PICTURE_LEAVES, VISIT, Topics, slug
 from recognd.client import (
     CameraChange,
     Event,
@@ -67,7 +67,7 @@ class Bridge:
             self._roster.refresh()
         elif isinstance(event, Silence):
             self.go_offline("recognd is silent")
-        elif time.time() - event.time > MAX_AGE:
+        elif event.age > MAX_AGE:
             self.go_offline("dropping events that have come late")
         elif isinstance(event, Heartbeat):
             self._present = present
@@ -104,7 +104,7 @@ class Bridge:
 
     def found_retained(self, topic: str) -> None:
         self._retained.found(topic)
-        if topic.endswith(PICTURE):
+        if topic.endswith(PICTURE_LEAVES):
             self._publish_pictures()
         self._retained_changed = True
 
@@ -137,11 +137,11 @@ class Bridge:
         if not (self._retained_changed and self._online):
             return
         self._retained_changed = False
-        wanted: dict[str, str | bytes] = {**self._wanted_pictures()}
+        wanted = self._wanted_pictures()
         for camera, state in self._cameras.items():
             wanted[self._topics.camera_state(camera)] = state
         if self._discovery:
-            wanted |= self._discovery.stranger()
+            wanted |= self._discovery.stranger() | self._discovery.slots()
             for camera in self._cameras:
                 wanted |= self._discovery.camera(camera)
             for person, name in (self._people or {}).items():
@@ -163,19 +163,24 @@ class Bridge:
         self._last_identities[camera] = last
         self._broker.publish(self._topics.last_identity(camera), json.dumps(last))
 
-    def _wanted_pictures(self) -> dict[str, bytes]:
-        pictures = self._pictures.by_camera().items()
-        return {self._topics.picture(camera): jpeg for camera, jpeg in pictures}
+    def _wanted_pictures(self) -> dict[str, str | bytes]:
+        places = {self._topics.slot(n): each for n, each in self._pictures.by_slot.items()}
+        places |= {self._topics.camera(c): each for c, each in self._pictures.by_camera.items()}
+        wanted: dict[str, str | bytes] = {}
+        for place, picture in places.items():
+            wanted |= {place + PICTURE: picture.jpeg, place + VISIT: picture.visit}
+        return wanted
 
     def _publish_pictures(self) -> None:
-        self._retained.update_some(self._wanted_pictures(), PICTURE)
+        self._retained.update_some(self._wanted_pictures(), PICTURE_LEAVES)
 
     def _clear_pictures(self) -> None:
         self._pictures.clear()
         self._publish_pictures()
 
     def _repeat_states(self) -> None:
-        self._publish_pictures()  # which removes those that have grown old
+        self._pictures.expire()
+        self._publish_pictures()
         self._repeat_at, self._presence = time.monotonic() + REPEAT_SECONDS, {}
         for camera, state in self._cameras.items():
             self._broker.publish(self._topics.camera_state(camera), state)

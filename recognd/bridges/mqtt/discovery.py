@@ -3,7 +3,8 @@
 import json
 from importlib.metadata import version
 
-from recognd.bridges.mqtt.topics import Topics, slug
+from recognd.bridges.mqtt.pictures import SLOTS
+from recognd.bridges.mqtt.topics import PICTURE, VISIT, Topics, slug
 from recognd.protocol.events import CameraState
 
 EXPIRY = 20
@@ -15,7 +16,6 @@ class Discovery:
         self._topics, self._pictures = topics, pictures
         origin = {"name": "recognd", "sw_version": version("recognd")}
         self._shared = {
-            "availability_topic": topics.status,
             "origin": origin,
             "device": origin | {"identifiers": [topics.node], "name": device, "model": "recognd"},
         }
@@ -66,15 +66,43 @@ class Discovery:
             "else value_json.name or value_json.verdict }}",
             json_attributes_topic=self._topics.last_identity(camera),
         )
-        visitor = self._entity(
+        place = self._topics.camera(camera)
+        visitor = self._image(f"visitor_{slug(camera)}", place, name=f"{camera} visitor")
+        return health | last_identity | visitor
+
+    def slots(self) -> dict[str, str]:
+        """An automation finds a visit's own picture among these by their attribute `visit`."""
+        configs: dict[str, str] = {}
+        for number in SLOTS:
+            configs |= self._image(
+                f"slot_{number}",
+                self._topics.slot(number),
+                name=f"Recent visitor {number}",
+                entity_category="diagnostic",
+                json_attributes_topic=self._topics.slot(number) + VISIT,
+                json_attributes_template="{{ {'visit': value} | tojson }}",
+            )
+        return configs
+
+    def _image(self, entity: str, place: str, **options: object) -> dict[str, str]:
+        if not self._pictures:
+            return {}
+        filled = {
+            "topic": place + VISIT,
+            "value_template": "{{ 'online' if value else 'offline' }}",
+        }
+        return self._entity(
             "image",
-            f"visitor_{slug(camera)}",
-            name=f"{camera} visitor",
-            image_topic=self._topics.picture(camera),
+            entity,
+            image_topic=place + PICTURE,
             content_type="image/jpeg",
+            availability=[{"topic": self._topics.status}, filled],
+            availability_mode="all",
+            **options,
         )
-        return health | last_identity | (visitor if self._pictures else {})
 
     def _entity(self, component: str, entity: str, **options: object) -> dict[str, str]:
         config = {"unique_id": f"{self._topics.node}/{entity}", **options, **self._shared}
+        if "availability" not in options:
+            config["availability_topic"] = self._topics.status
         return {self._topics.config(component, entity): json.dumps(config)}

@@ -1,6 +1,6 @@
 """Keeping the broker's retained messages equal to what they should be."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from recognd.bridges.mqtt.broker import Broker
 
@@ -21,10 +21,11 @@ class Retained:
         """Send everything again next time, removals too: Home Assistant may have missed them."""
         self._sent = dict.fromkeys(self._sent)
 
-    def update_some(self, wanted: Mapping[str, bytes], ending: str) -> None:
-        """Of the topics with this ending, keep only those that are wanted."""
-        others = {topic: REMOVED for topic in self._sent if topic.endswith(ending)}
-        self.update({**others, **wanted}, remove_others=False)
+    def update_some(self, wanted: Mapping[str, str | bytes], endings: Sequence[str]) -> None:
+        """Of the topics with these endings, remove the unwanted in that order; send the rest."""
+        others = [topic for end in endings for topic in self._sent if topic.endswith(end)]
+        unwanted = {topic: REMOVED for topic in others if topic not in wanted}
+        self.update({**unwanted, **wanted}, remove_others=False)
 
     def update(self, wanted: Mapping[str, str | bytes], *, remove_others: bool) -> None:
         others = dict.fromkeys(self._sent, REMOVED) if remove_others else {}

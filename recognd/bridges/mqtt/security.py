@@ -9,12 +9,15 @@ from recognd.settings.file import password_of
 from recognd.system.tls import trusting
 
 PLAIN_PORT, TLS_PORT = 1883, 8883
+MAX_LOGIN_BYTES = 65535
 
 
 def login(options: Mqtt) -> tuple[str | None, str | None]:
     password = password_of(options)
     if password is not None and options.username is None:
         raise RecogndError("mqtt: a password needs a username")
+    if any(len(text.encode()) > MAX_LOGIN_BYTES for text in (options.username, password) if text):
+        raise RecogndError(f"mqtt: a username or password has at most {MAX_LOGIN_BYTES} bytes")
     return options.username, password
 
 

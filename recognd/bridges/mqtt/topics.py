@@ -9,7 +9,9 @@ from recognd.settings import Mqtt
 
 MAX_LENGTH = 64
 HASH_MARK = "--"
-PICTURE = "/picture"
+VISIT, PICTURE = PICTURE_LEAVES = ("/visit", "/picture")
+"""In the order of their removal. Home Assistant takes an empty picture for a new one, unless the
+entity has already become unavailable for want of a visit."""
 
 
 def slug(text: str) -> str:
@@ -29,7 +31,8 @@ class Topics:
         self.status = f"{self._root}/status"
         self.presence = f"{self._root}/presence"
         self.birth = f"{self._discovery}/status"
-        self.retained = [f"{self._root}/cameras/+{leaf}" for leaf in ("/state", PICTURE)]
+        self.retained = [f"{self._root}/cameras/+{leaf}" for leaf in ("/state", *PICTURE_LEAVES)]
+        self.retained += [f"{self._root}/visitors/+{leaf}" for leaf in PICTURE_LEAVES]
         self.retained.append(self.config("+", "+"))
         """Filters for the retained messages that come and go with cameras and people."""
 
@@ -37,13 +40,16 @@ class Topics:
         return "/".join([self._root, "events", *map(slug, event.topic.split("/")[:-1])])
 
     def camera_state(self, camera: str) -> str:
-        return f"{self._root}/cameras/{slug(camera)}/state"
+        return f"{self.camera(camera)}/state"
 
     def last_identity(self, camera: str) -> str:
-        return f"{self._root}/cameras/{slug(camera)}/last_identity"
+        return f"{self.camera(camera)}/last_identity"
 
-    def picture(self, camera: str) -> str:
-        return f"{self._root}/cameras/{slug(camera)}{PICTURE}"
+    def camera(self, camera: str) -> str:
+        return f"{self._root}/cameras/{slug(camera)}"
+
+    def slot(self, number: int) -> str:
+        return f"{self._root}/visitors/{number}"
 
     def config(self, component: str, entity: str) -> str:
         return f"{self._discovery}/{component}/{self.node}/{entity}/config"

@@ -21,6 +21,7 @@ class Message(NamedTuple):
     topic: str
     text: str
     retained: bool
+    payload: bytes
 
     @property
     def json(self):
@@ -88,7 +89,12 @@ class Watcher:
         self._read = 0
         self.client = Client(CallbackAPIVersion.VERSION2, session, clean_session=not session)
         self.client.on_message = lambda _client, _data, message: self.heard.append(
-            Message(message.topic, message.payload.decode(errors="replace"), bool(message.retain))
+            Message(
+                message.topic,
+                message.payload.decode(errors="replace"),
+                bool(message.retain),
+                message.payload,
+            )
         )
         self.client.connect("127.0.0.1", port)
         self.client.subscribe("#", qos=1)

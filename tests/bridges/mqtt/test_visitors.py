@@ -51,4 +51,4 @@ def test_strangers_are_sensed_and_pictures_are_sent_only_when_asked_and_then_cle
     assert PICTURE not in broker.retained()
     show(STRANGER)
     restart()
-    wait_for(lambda: PICTURE not in broker.retained())
+    wait_for(lambda: not any(topic.endswith(("/picture", "/visit")) for topic in broker.retained()))

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from recognd.bridges.fleet.connection import parameters
+from recognd.bridges.fleet.connection import check
 from recognd.bridges.fleet.server import Server
 from recognd.bridges.fleet.sync import Sync
 from recognd.client import Control, Departure, GalleryChange, Gap, Silence, Subscriber
@@ -27,7 +27,7 @@ Wait = Callable[[float], bool]
 
 def run(settings: Settings) -> None:
     """Serve until SIGTERM or SIGINT."""
-    parameters(settings.fleet)  # mistakes in the settings will not mend themselves
+    check(settings.fleet)  # mistakes in the settings will not mend themselves
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     subscriber = Subscriber(settings.runtime_dir, types=[GalleryChange, Departure, Gap, Silence])
 

@@ -3,7 +3,10 @@ import pytest
 from recognd.demo.postgres import Cluster, find_programs
 from recognd.protocol.errors import Unavailable
 from tests.bridges.fleet.devices import Database, Device
+from tests.capture.conftest import certificates
 from tests.support import skip
+
+__all__ = ["certificates"]
 
 
 @pytest.fixture(scope="session")

@@ -60,7 +60,7 @@ def test_the_password_can_be_a_credential(database, tmp_path, monkeypatch):
         connect(Fleet(url=url, password="wrong"))
 
 
-def test_only_the_right_certificate_is_accepted(cluster, database):
+def test_only_the_right_certificate_is_accepted(cluster, database, monkeypatch):
     def certificate(name):
         files = [cluster.folder / f"{name}.{ending}" for ending in ("crt", "key")]
         request = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=localhost"
@@ -92,6 +92,35 @@ def test_only_the_right_certificate_is_accepted(cluster, database):
         ):
             with pytest.raises(Unavailable, match=complaint):
                 connects(host, ca_file)
+        monkeypatch.setenv("PGSSLMODE", "disable")
+        for more in ("", *(f"&sslmode={m}" for m in ("allow", "prefer", "require", "verify-ca"))):
+            assert connects("localhost", ours, more)
+            with pytest.raises(Unavailable, match="certificate verify failed"):
+                connects("localhost", theirs, more)
+        assert connects("other.invalid", ours, "&sslmode=verify-ca")
+        with pytest.raises(Unavailable, match="certificate verify failed"):
+            connects("localhost", None, f"&sslrootcert={theirs}")
     finally:
         database.query("ALTER SYSTEM RESET ssl")
         database.query("SELECT pg_reload_conf()")
+
+
+@pytest.mark.parametrize(
+    ("url", "cause"),
+    [
+        ("{tcp}?sslmode=disable", "sslmode=disable"),
+        ("{tcp}?gssencmode=require", "gssencmode=require"),
+        ("{tcp}?sslrootcert=system", "another sslrootcert"),
+        ("{socket}", "a Unix socket"),
+        ("postgresql:///postgres?service=ours", "a Unix socket"),
+    ],
+)
+def test_a_url_that_would_pass_over_the_ca_file_is_refused(
+    cluster, certificates, tmp_path, monkeypatch, url, cause
+):
+    services = tmp_path / "services"
+    services.write_text(f"[ours]\nhost={cluster.folder}\nport={cluster.port}\nuser=admin\n")
+    monkeypatch.setenv("PGSERVICEFILE", str(services))
+    url = url.format(tcp=cluster.url("door"), socket=cluster.admin_url())
+    with pytest.raises(RecogndError, match=f"ca_file would not be checked with {cause}"):
+        connect(Fleet(url=url, ca_file=certificates / "own.crt"))

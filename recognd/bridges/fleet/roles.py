@@ -20,7 +20,7 @@ BEGIN
         CREATE ROLE "{role}";
         COMMENT ON ROLE "{role}" IS 'recognd device';
     END IF;
-    ALTER ROLE "{role}" LOGIN PASSWORD '{verifier}';
+    ALTER ROLE "{role}" LOGIN PASSWORD '{password}';
     EXECUTE format('GRANT CONNECT ON DATABASE %I TO "{role}"', current_database());
     GRANT USAGE ON SCHEMA recognd TO "{role}";
     {push};
@@ -39,20 +39,34 @@ END $role$;
 """
 _DISCONNECT = """
 DO $role$
+DECLARE
+    backends integer[] = ARRAY(
+        SELECT pid FROM pg_stat_activity JOIN pg_roles ON oid = usesysid
+        WHERE rolname = '{role}' AND NOT rolcanlogin AND {is_a_device}
+    );
 BEGIN
-    PERFORM pg_terminate_backend(pid) FROM pg_stat_activity JOIN pg_roles ON oid = usesysid
-    WHERE rolname = '{role}' AND NOT rolcanlogin;
+    PERFORM pg_terminate_backend(unnest(backends));
+EXCEPTION WHEN insufficient_privilege THEN
+    -- CREATEROLE gives no right to end a role's connections, but does give one to join the role.
+    BEGIN
+        GRANT "{role}" TO CURRENT_USER;
+        PERFORM pg_terminate_backend(unnest(backends));
+        REVOKE "{role}" FROM CURRENT_USER;
+    EXCEPTION WHEN insufficient_privilege THEN
+        RAISE '{role} is shut out, and its open connections can do nothing; '
+            'to end them too, run this as a member of pg_signal_backend';
+    END;
 END $role$;
 """
 
 
-def grant(role: str, password: str, *, read_only: bool) -> list[str]:
-    """Return statements that also create or migrate the schema. They do not hold the password."""
+def grant(role: str, password: str, *, read_only: bool, hashed: bool = True) -> list[str]:
+    """Return statements that also create or migrate the schema. `hashed` hides the password."""
     push = "REVOKE {} FROM {}" if read_only else "GRANT {} TO {}"
     own = _GRANT.format(
         role=_checked(role),
         is_a_device=_IS_A_DEVICE,
-        verifier=_scram_verifier(password),
+        password=_scram_verifier(password) if hashed else password.replace("'", "''"),
         push=push.format("EXECUTE ON FUNCTION recognd.push", f'"{role}"'),
     )
     return [schema.script(), own]

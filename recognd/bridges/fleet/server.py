@@ -9,6 +9,7 @@ import msgspec
 
 from recognd.bridges.fleet import schema
 from recognd.bridges.fleet.connection import Halted, NoSchema, connect, explained, foreign
+from recognd.bridges.fleet.news import News
 from recognd.history.store import parse_place, place_of
 from recognd.protocol import fleet
 from recognd.protocol.changes import Change, Enrolled, Renamed
@@ -31,7 +32,8 @@ class Server:
     """One connection. After `Unavailable`, make another."""
 
     def __init__(self, options: Fleet) -> None:
-        self._connection = connect(options)
+        self._options, self._connection = options, connect(options)
+        self._news: News | None = None
 
     def close(self) -> None:
         self._connection.close()
@@ -62,12 +64,13 @@ class Server:
             except Unavailable as error:
                 advice = "an administrator can set the database up with `recognd fleet grant`"
                 raise Unavailable(f"{error}; {advice}") from None
-        self.run("LISTEN recognd")
+        with explained():
+            self._news = self._news or News(self._connection, self._options)
 
     def has_news(self) -> bool:
-        """Whether anyone has pushed since the last call. It sends nothing, and does not wait."""
+        """Whether anyone has pushed since the last call. It does not wait for that."""
         with explained():
-            return bool(list(self._connection.notifies(timeout=0)))
+            return bool(self._news and self._news.has_come())
 
     def check_in(self, device: str, unsent: fleet.Unsent) -> Standing:
         report = {"version": version("recognd"), "backlog": unsent.backlog, "days": unsent.days}

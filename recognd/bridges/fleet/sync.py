@@ -33,7 +33,7 @@ class Sync:
         self._unusable: set[PhotoKey] = set()
 
     def is_due(self) -> bool:
-        """Whether the server has news, or a check-in is due. Asking costs no query."""
+        """Whether the server has news, or a check-in is due. It may be asked often."""
         self._is_behind |= self._server.has_news()
         return self._is_behind or self._is_check_in_due()
 

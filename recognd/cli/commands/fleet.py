@@ -1,5 +1,6 @@
 """Sharing one gallery between devices, through PostgreSQL."""
 
+import re
 import secrets
 from pathlib import Path
 
@@ -9,8 +10,10 @@ import msgspec
 from recognd.cli.access import gallery_control, settings_of
 from recognd.cli.output import count, json_option, print_json
 from recognd.cli.table import table_lines
-from recognd.protocol.errors import RecogndError
+from recognd.protocol.errors import RecogndError, Unavailable
 from recognd.protocol.fleet import Device, FleetLeave, FleetRejoin
+
+PLAIN_ADVICE = "If the server refuses a hashed password, add --plain-password"
 
 run_option = click.option(
     "--run",
@@ -54,17 +57,26 @@ def devices(config: Path | None, as_json: bool) -> None:
 @fleet.command()
 @click.argument("role")
 @click.option("--read-only", is_flag=True, help="For a door that may not change the gallery.")
+@click.option("--plain-password", is_flag=True, help="For a server that takes no hashed password.")
 @run_option
-def grant(role: str, read_only: bool, url: str | None) -> None:
+def grant(role: str, read_only: bool, plain_password: bool, url: str | None) -> None:
     """Make a ROLE for one device, or give it a new password and rights.
 
     The SQL also creates or migrates the schema. The password goes to stderr, or with --run to
-    stdout, and is not in the SQL.
+    stdout. The SQL holds only its hash, unless you give --plain-password.
     """
     from recognd.bridges.fleet import roles
 
     password = secrets.token_urlsafe(24)
-    _administer(roles.grant(role, password, read_only=read_only), url)
+    statements = roles.grant(role, password, read_only=read_only, hashed=not plain_password)
+    try:
+        _administer(statements, url)
+    except Unavailable as error:
+        if not plain_password and re.search("plain|clear.?text|hash|encrypted", str(error), re.I):
+            raise Unavailable(f"{error}. {PLAIN_ADVICE}") from None
+        raise
+    if not (url or plain_password):
+        click.echo(PLAIN_ADVICE, err=True)
     click.echo(password if url else f"The password of {role} will be: {password}", err=not url)
 
 

@@ -18,16 +18,18 @@ def config_group() -> None:
 @click.argument("file", required=False, type=click.Path(path_type=Path, readable=False))
 @click.pass_obj
 def check(config: Path | None, file: Path | None) -> None:
-    """Say whether the daemon would start with the settings, or those in FILE.
+    """Say whether the daemon and its bridges would start with the settings, or those in FILE.
 
-    Loads the plugins and models, opens no camera, and leaves a running daemon alone.
+    Loads the plugins and models, opens no camera or connection, and leaves a running daemon alone.
     """
+    from recognd.bridges.preflight import check_bridges
     from recognd.capture.addresses import shown
     from recognd.daemon.preflight import check_all
     from recognd.settings.locations import find_config
 
     path = file or config or find_config()
     settings = settings_of(path)
+    unread = check_bridges(settings)
     stages = check_all(settings, is_running(settings))
     click.echo(f"{path or 'No settings file, so the defaults'}: OK")
     click.echo(f"Detector: {stages.detector.name}")
@@ -35,6 +37,8 @@ def check(config: Path | None, file: Path | None) -> None:
     click.echo(f"False accept rate: {settings.recognition.false_accept_rate:g}")
     cameras = (f"{name} ({shown(camera.source)})" for name, camera in settings.cameras.items())
     click.echo(f"Cameras: {', '.join(cameras) or 'none'}")
+    for credential in unread:
+        click.echo(f"Not checked: the credential {credential!r}, which cannot be read from here")
 
 
 @click.command()

@@ -115,7 +115,7 @@ class Tracker:
         for track in visible:
             track.broken = unwatched or track not in unbroken or self._touches(track, visible)
             if track.detection:
-                track.place = self._fixtures.place_of(track.box, track.place, time, scene)
+                track.place = self._fixtures.place_of(track.box, track.place, time, frame)
                 track.fixed = is_fixed(track.place, time)
 
     def go_blind(self, time: float) -> None:

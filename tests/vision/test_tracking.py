@@ -104,6 +104,25 @@ def test_someone_who_shifts_now_and_then_stays_present(door, monkeypatch):
     assert story(feed(door.pipeline(), compose(cast, 12, 5), 5, end=False)) == ["+Ann"]
 
 
+def test_someone_who_talks_in_one_place_stays_and_a_poster_in_changing_light_does_not(
+    door, monkeypatch
+):
+    def talking(frames):
+        """The lower half of the face drops and rises by a few pixels."""
+        for index, frame in enumerate(frames):
+            if index // 5 % 2:
+                frame[250:320, 280:360] = frame[242:312, 280:360].copy()
+            yield frame
+
+    def dimming(frames):
+        return ((frame * (1 - n / 150)).astype(np.uint8) for n, frame in enumerate(frames))
+
+    monkeypatch.setattr(fixtures, "FIXED_AFTER", 5)
+    for show, told in ((talking, ["+Ann"]), (dimming, ["+Ann", "-Ann"])):
+        frames = show(compose([standing(ANN, 0, 12)], 12, 5))
+        assert story(feed(door.pipeline(), frames, 5, end=False)) == told
+
+
 def test_in_a_crowd_the_largest_faces_are_served_and_the_rest_are_counted(door):
     crowd = [(21 + n % 20, 10 + n % 11 * 80, 30 + n // 11 * 100, 0.75) for n in range(66)]
     before = scene(*crowd, size=(700, 1200))

@@ -19,6 +19,8 @@ from recognd.recognition.continuity import SAME_PERSON
 from recognd.recognition.evidence import joined
 from recognd.recognition.matcher import Matcher
 from recognd.recognition.stages import Stages, Vectors
+from recognd.vision.alignment import Face
+from recognd.vision.orientation import upright
 from recognd.vision.portrait import Portrait
 from recognd.vision.quality import flaw, merit
 
@@ -57,7 +59,11 @@ def from_pictures(
     refusals: list[RecogndError] = []
     for picture in pictures:
         try:
-            candidates.append(_from_picture(picture, stages, choice))
+            if len(pictures) == 1:  # a photo may have lost the note of how its camera was held
+                shown, faces = upright(stages.finder, picture)
+            else:
+                shown, faces = picture, stages.finder.in_photo(picture)
+            candidates.append(_from_picture(shown, faces, stages, choice))
         except PluginFault:
             raise
         except RecogndError as refusal:
@@ -100,8 +106,9 @@ def check_stored(photo: Photo) -> Photo:
     return photo
 
 
-def _from_picture(picture: Image, stages: Stages, choice: int | None) -> Candidate:
-    faces = stages.finder.in_photo(picture)
+def _from_picture(
+    picture: Image, faces: Sequence[Face], stages: Stages, choice: int | None
+) -> Candidate:
     if not faces:
         raise RecogndError("no face", Code.NO_FACE)
     rivals = [face for face in faces if face.width >= COMPARABLE_WIDTH * faces[0].width]

@@ -145,3 +145,17 @@ def test_enrolling_live_from_a_camera(home, running):
         wait_for(lambda: present(home) == ["Ann"])
     else:
         assert home.json("identify", home.photo(ANN, 1))[0]["faces"][0]["name"] == "Ann"
+
+
+@pytest.mark.parametrize("detector", ["haar", "yunet"])
+def test_photos_that_lie_with_no_note_of_it_are_turned_upright(
+    home, yunet_models, detector, request
+):
+    home.configure(f'models_dir = "{yunet_models}"\n[recognition]\ndetector = "{detector}"')
+    control = request.getfixturevalue("control")
+    for name, person in (("Ann", ANN), ("Bob", BOB)):
+        for number in range(1, 4):
+            lying = np.rot90(sample_photo(person, number), number)
+            assert control.enroll(name, png(lying))["added"] == 1
+            assert control.enroll(name, sample(person, number))["added"] == 0
+        assert named(control, person, 4) == name

@@ -1,3 +1,4 @@
+import os
 import shutil
 import tempfile
 from contextlib import closing
@@ -12,6 +13,36 @@ from recognd.system.native import prepare_native_libraries
 prepare_native_libraries()
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+NO_ASSETS = "RECOGND_TESTS_ASSETS does not name a folder of models and faces"
+
+
+class MustRun:
+    """Fails whatever is skipped, except for want of the assets, which CI cannot install."""
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self):
+        report = yield
+        if report.skipped and not hasattr(report, "wasxfail"):
+            _, _, reason = report.longrepr
+            if not reason.endswith(NO_ASSETS):
+                report.outcome = "failed"
+                report.longrepr = f"{reason}, but RECOGND_TESTS_MUST_RUN is set"
+        return report
+
+    pytest_make_collect_report = pytest_runtest_makereport
+
+
+def pytest_configure(config):
+    # A plugin, since a conftest's own hooks do not hear of a folder that skips itself.
+    if os.environ.get("RECOGND_TESTS_MUST_RUN"):
+        config.pluginmanager.register(MustRun())
+
+
+@pytest.fixture(scope="session")
+def assets():
+    """A folder with the real networks in models/, and real faces in data/."""
+    return Path(os.environ.get("RECOGND_TESTS_ASSETS") or pytest.skip(NO_ASSETS)).resolve()
 
 
 @pytest.fixture(scope="session")

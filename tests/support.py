@@ -31,14 +31,9 @@ def wait_for(condition, seconds=PATIENCE):
     return value
 
 
-def skip(reason):
-    """Skip a test for want of something, except in CI, which has everything."""
-    (pytest.fail if os.environ.get("RECOGND_TESTS_MUST_RUN") else pytest.skip)(reason)
-
-
 def program(name):
     """Return the path of a program that a test cannot do without."""
-    return shutil.which(name) or skip(f"{name} is not installed")
+    return shutil.which(name) or pytest.skip(f"{name} is not installed")
 
 
 class Home:

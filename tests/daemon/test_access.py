@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.support import ANN, skip
+from tests.support import ANN
 
 SERVICE, MEMBER, OUTSIDER, EVENTS_GROUP = range(61001, 61005)
 
@@ -45,7 +45,7 @@ for name, attempt in attempts.items():
 @pytest.fixture
 def installed(home):
     if os.geteuid() != 0:
-        skip("only root can take on other accounts")
+        pytest.skip("only root can take on other accounts")
     home.folder.chmod(0o755)
     for folder, mode in ((home.state_dir, 0o700), (home.runtime_dir, 0o2750)):
         folder.mkdir()

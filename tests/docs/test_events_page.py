@@ -6,9 +6,11 @@ import signal
 import subprocess
 import time
 
+import pytest
+
 from tests.docs import reader
 from tests.docs.blocks import ROOT, blocks_in
-from tests.support import ANN, program, skip, wait_for
+from tests.support import ANN, program, wait_for
 
 PAGE = ROOT / "docs/events.md"
 
@@ -51,7 +53,7 @@ def test_the_node_subscriber_follows_a_visit_a_crash_and_a_restart(home):
     shutil.copytree(ROOT / "examples/node", folder, ignore=shutil.ignore_patterns("node_modules"))
     install = [program("npm"), "install", "--prefer-offline", "--no-audit", "--fetch-retries=0"]
     if subprocess.run(install, cwd=folder).returncode:
-        skip("npm could not install the example's packages")
+        pytest.skip("npm could not install the example's packages")
     daemon = reader.start_with_ann_at_the_door(home)
 
     with reader.running(home, node, folder / "subscriber.js", home.runtime_dir) as subscriber:

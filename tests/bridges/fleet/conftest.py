@@ -4,7 +4,6 @@ from recognd.demo.postgres import Cluster, find_programs
 from recognd.protocol.errors import Unavailable
 from tests.bridges.fleet.devices import Database, Device
 from tests.capture.conftest import certificates
-from tests.support import skip
 
 __all__ = ["certificates"]
 
@@ -14,7 +13,7 @@ def cluster():
     try:
         find_programs()
     except Unavailable as error:
-        skip(str(error))
+        pytest.skip(str(error))
     # The machine does not crash, so what the server has written outlasts it without an fsync.
     with Cluster("fsync = off\nshared_buffers = 16MB") as cluster:
         yield cluster

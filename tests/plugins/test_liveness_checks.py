@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from recognd.plugin import ALIGNED_LANDMARKS, Box, Context, Detection, Unavailable
+from recognd.plugin import ALIGNED_LANDMARKS, Box, Context, Detection, Network, Unavailable
 from recognd.plugin.testing import check_plugin
 from recognd.vision.samples import sample_photo
 from recognd_minifas import MiniFas
@@ -99,3 +99,13 @@ def test_the_networks_decide_only_where_they_can_see(networks, odds, size, grey,
     frame = texture(0)[..., [0, 0, 0]] if grey else texture(0)
     evidence = networks(*odds).look(frame, face_at(20, size), 0, {})
     assert np.clip(int(evidence), -1, 1) == answer
+
+
+def test_each_network_sees_the_square_and_the_colours_that_it_was_trained_on(networks, monkeypatch):
+    check, batches, run = networks(0, 0), [], Network.__call__
+    monkeypatch.setattr(Network, "__call__", lambda *call: batches.append(call[1]) or run(*call))
+    frame = np.zeros((480, 640, 3), np.uint8)
+    frame[..., 0] = np.arange(640) // 4  # blue tells the column
+    check.look(frame, face_at(320, size=100), 0, {})
+    edges = [4 * blue[0, [0, -1]] for [(blue, _, _)] in batches]
+    np.testing.assert_allclose(edges, [(320 - 135, 320 + 135), (320 - 200, 320 + 200)], atol=6)

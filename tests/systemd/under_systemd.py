@@ -1,6 +1,6 @@
-"""The installer and the shipped unit, from a fresh system to their removal, under a real systemd.
+"""The installer and the shipped units, from a fresh system to their removal, under a real systemd.
 
-Not part of `make test`: it needs root on Debian, downloads every dependency, and takes minutes.
+In .ci/run, not `make test`: it needs root on Debian, downloads every dependency, and takes minutes.
 
     sudo .venv/bin/pytest -x tests/systemd/under_systemd.py
 
@@ -9,19 +9,23 @@ The tests are steps, each of which goes on from the one before.
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import tomllib
 
 import cv2
 import pytest
+from standardwebhooks import Webhook
 
 from recognd.demo.clip import Appearance, write_clip
+from recognd.demo.postgres import find_programs
 from recognd.vision.samples import sample_photo
 from tests.support import ANN, BOB, program, wait_for
 from tests.systemd.machine import HERE, booted
 
 INSTALL = "/src/systemd/install.sh"
+UNITS = sorted(path.stem for path in HERE.parents[1].glob("systemd/*.service"))
 SETTINGS = "etc/recognd/recognd.toml"
 DOOR = '[cameras.door]\nsource = "/srv/door.avi"\nloop = true\n'
 SUBSCRIBE = """timeout 60 /opt/recognd/bin/python -c '
@@ -53,9 +57,7 @@ def wheels(tmp_path_factory):
         return folder
     folder = tmp_path_factory.mktemp("wheels")
     project = tomllib.loads((HERE.parents[1] / "pyproject.toml").read_text())["project"]
-    extras = (
-        project["optional-dependencies"][x] for x in ("fleet", "metrics", "mqtt", "plots", "web")
-    )
+    extras = (each for name, each in project["optional-dependencies"].items() if name != "dev")
     wanted = ["hatchling", *project["dependencies"], *(name for each in extras for name in each)]
     subprocess.run(["/usr/bin/python3", "-m", "venv", folder / "pip"], check=True)
     subprocess.run([folder / "pip/bin/pip", "download", "-q", "-d", folder, *wanted], check=True)
@@ -87,7 +89,7 @@ def test_one_command_leaves_a_running_service(machine):
         "enabled",
         "active",
     ]
-    for unit in ("recognd-fleet", "recognd-mqtt", "recognd-web", "recognd-webhooks"):
+    for unit in set(UNITS) - {"recognd"}:
         assert machine.sh(f"systemctl is-enabled {unit}", status=1) == "disabled"
     wait_for(lambda: machine.show("StatusText") == "no cameras; 0 enrolled, 0 present")
     modes = f"stat -c '%U:%G %a' /{SETTINGS} /var/lib/recognd /run/recognd /run/recognd/*.sock"
@@ -243,12 +245,52 @@ def test_the_mqtt_bridge_reaches_a_broker_from_its_unit(machine):
     wait_for(lambda: "Received PUBLISH" in machine.sh("journalctl --unit broker"))
 
 
+def test_the_webhooks_bridge_signs_and_posts_a_name_from_its_unit(machine):
+    machine.sh("systemd-run --unit hook python3 /src/tests/systemd/takes_a_post.py 8082 /srv/post")
+    secret = machine.sh("recognd webhooks --new-secret")
+    hook = f'url = "http://127.0.0.1:8082"\nsecret = "{secret}"\nverdicts = ["known"]\n'
+    configure(machine, f"{DOOR}[webhooks.alarm]\n{hook}")
+    machine.sh("systemctl start recognd-webhooks")
+    post = machine / "srv/post"
+    body, headers = json.loads(wait_for(lambda: post.exists() and post.read_text()))
+    assert Webhook(secret).verify(body, headers)["data"]["name"] == "Ann"
+
+
+def test_the_fleet_bridge_uploads_the_gallery_from_its_unit(machine):
+    programs, data = find_programs(), "/tmp/database"
+    psql = f"{programs}/psql --host /tmp --set ON_ERROR_STOP=1 --tuples-only postgres other"
+    logins = "--auth-local trust --auth-host scram-sha-256"
+    machine.sh(f"{programs}/initdb --no-sync --encoding UTF8 {logins} {data}", user="other")
+    machine.sh(f"systemd-run --unit database -p User=other {programs}/postgres -k /tmp -D {data}")
+    wait_for(lambda: "accepting" in machine.sh(f"{programs}/pg_isready --host /tmp", None))
+    password = machine.sh(f"recognd fleet grant front | {psql} >/dev/null").split()[-1]
+    login = f'url = "postgresql://front@127.0.0.1/postgres"\npassword = "{password}"\n'
+    configure(machine, f'device = "front"\n{DOOR}[fleet]\n{login}')
+    machine.sh("systemctl restart recognd; systemctl start recognd-fleet")
+    query = f"echo 'SELECT name FROM recognd.people ORDER BY name' | {psql}"
+    wait_for(lambda: machine.sh(query).split() == ["Ann", "Bob"])
+
+
+@pytest.mark.parametrize("unit", UNITS)
+def test_every_unit_has_done_its_job_well_within_a_memory_cap(machine, unit):
+    assert (machine.show("SubState", unit), machine.show("NRestarts", unit)) == ("running", "0")
+    cap = machine.show("MemoryMax", unit)
+    assert cap != "infinity"
+    status = machine.sh(f"cat /proc/{machine.show('MainPID', unit)}/status")
+    assert int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 < int(cap) / 2
+    # A host that keeps the memory controller in cgroup v1 cannot lend it to this systemd.
+    if "memory" in machine.sh("cat /sys/fs/cgroup/cgroup.controllers").split():
+        assert (
+            machine.sh(f"cat /sys/fs/cgroup{machine.show('ControlGroup', unit)}/memory.max") == cap
+        )
+
+
 def test_an_upgrade_restarts_it_and_keeps_settings_plugins_and_people(machine):
     pid, settings = machine.show("MainPID"), (machine / SETTINGS).read_text()
-    [errors] = (machine / "opt/recognd/lib").glob("python*/site-packages/recognd/errors.py")
-    errors.write_text(errors.read_text() + "# an older version\n")
+    [module] = (machine / "opt/recognd/lib").glob("python*/site-packages/recognd/__init__.py")
+    module.write_text(module.read_text() + "# an older version\n")
     assert "is active" in machine.sh(INSTALL)
-    assert "older version" not in errors.read_text()
+    assert "older version" not in module.read_text()
     assert machine.show("MainPID") != pid
     assert (machine / SETTINGS).read_text() == settings
     assert machine.sh(SUBSCRIBE, user="hears") == "Ann"

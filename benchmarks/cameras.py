@@ -1,4 +1,4 @@
-"""Whether names hold however a camera encodes, and whether cameras keep to their own pictures.
+"""Whether names hold however a camera encodes, and however often it gives a picture.
 
 docs/cameras.md has the command and the figures.
 """
@@ -7,7 +7,6 @@ import argparse
 import itertools
 import subprocess
 import tempfile
-import time
 from collections import Counter
 from pathlib import Path
 
@@ -16,7 +15,6 @@ import numpy as np
 
 from benchmarks.speed.bench import Bench, heading, row
 from benchmarks.speed.clips import Walk, film
-from benchmarks.speed.live import camera, stop
 from recognd.capture.video import VideoFile
 from recognd.engine.core import Engine
 from recognd.engine.replay import replay
@@ -115,48 +113,8 @@ def rates(bench, home):
         row(kind, named[kind, True], named[kind, False])
 
 
-def side_by_side(bench, home, seconds=600):
-    """Two people in interlaced clips of one size, each through both decoders, in one daemon."""
-    people, tables, references = list(bench.indoors.items())[2:4], "", {}
-    for (name, files), x in zip(people, (0.25, 0.75), strict=True):
-        plain = film(bench.clips / f"beside-{name}.mp4", [Walk(files[7], 0, 8, x, stride=0.08)], 8)
-        clip = bench.folder / f"{name}.mp4"
-        options = f"-vf tinterlace=interleave_top,setfield=tff -preset veryfast {INTERLACED}"
-        subprocess.run(["ffmpeg", "-v", "error", "-i", plain, *options.split(), clip], check=True)
-        tables += camera(f"{name}-pyav", clip) + camera(f"{name}-opencv", f"opencv:{clip}")
-        video = VideoFile(plain)
-        references[name] = np.mean([_small(video.retrieve()) for _ in iter(video.grab, False)], 0)
-    home.configure(tables)
-    daemon, listener, tally = home.start(), home.listen(), Counter()
-    cameras = [f"{name}-{decoder}" for name in references for decoder in ("pyav", "opencv")]
-    listener.until("heartbeat", cameras=dict.fromkeys(cameras, "online"))
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
-        listener.until("heartbeat")
-        for name in cameras * 2:
-            picture = home.control.snapshot(name)
-            pixels = np.frombuffer(picture["bgr"], np.uint8).reshape(picture["height"], -1, 3)
-            distances = {who: abs(_small(pixels) - mean).mean() for who, mean in references.items()}
-            own = distances.pop(name.split("-")[0])
-            tally["own" if own < min(distances.values()) / 2 else "not own"] += 1
-    stop(daemon)
-    for event in listener.seen:
-        for visit in event.get("present", [event] if event["type"] == "identity" else []):
-            if visit["name"]:
-                tally["right" if visit["camera"].startswith(visit["name"]) else "wrong"] += 1
-        tally["outages"] += event["type"] == "camera" and event["state"] != "online"
-    heading(f"Side by side for {seconds} s", "Measure", "Result")
-    row("Pictures that were the camera's own; any other", f"{tally['own']}; {tally['not own']}")
-    row("Names in events that were its own; any other", f"{tally['right']}; {tally['wrong']}")
-    row("Outages", tally["outages"])
-
-
-def _small(frame):
-    return cv2.resize(np.asarray(frame), (32, 24), interpolation=cv2.INTER_AREA).astype(float)
-
-
 def main():
-    parts = {"matrix": matrix, "rates": rates, "side-by-side": side_by_side}
+    parts = {"matrix": matrix, "rates": rates}
     parser = argparse.ArgumentParser(prog="python -m benchmarks.cameras")
     Bench.add_arguments(parser)
     parser.add_argument("--only", choices=parts, action="append")

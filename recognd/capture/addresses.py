@@ -56,7 +56,7 @@ class Address:
         except ValueError:
             raise self.failure("its host or port is mistyped") from None
 
-    def failure(self, cause: str = "check the address, path and password") -> Unavailable:
+    def failure(self, cause: str) -> Unavailable:
         return Unavailable(f"cannot open {self}: {cause}")
 
 

@@ -12,7 +12,7 @@ from recognd import settings
 from recognd.capture.addresses import shown
 from recognd.capture.feed import Doze, Feed, Pixels
 from recognd.capture.key_frames import KeyFrames
-from recognd.capture.pulse import SLOWEST_GAP, Pulse
+from recognd.capture.pulse import SLOWEST_GAP, STALLED_AFTER, Pulse
 from recognd.protocol.errors import Unavailable, describe
 from recognd.protocol.events import CameraState
 
@@ -60,6 +60,7 @@ class Camera:
         self.quiet_frames = self.dozed = 0
         """Those that came while dozing was possible, and those that it left undecoded."""
         self.key_frames: KeyFrames | None = None
+        self.delay: float | None = None
         self._notify, self._doze, self._source = notify, doze, shown(options.source)
         self._wanted_from = self._newest_time = -math.inf
         self._newest: Frame | None = None
@@ -153,6 +154,8 @@ class Camera:
     def _drain(self, feed: Feed, pulse: Pulse) -> None:
         opened_at = newest_at = time.monotonic()
         while feed.grab():
+            if feed.awaits_key_frame:
+                self._await_key_frame(pulse, opened_at)
             if feed.paced:
                 early = opened_at + feed.time - time.monotonic()
                 pause = min(early, feed.interval + SLOWEST_GAP)  # any more is a jump of its clock
@@ -175,8 +178,18 @@ class Camera:
         if feed.finite:
             self._pause(feed.interval, pulse)  # the last frame's own time on screen
 
+    def _await_key_frame(self, pulse: Pulse, opened_at: float) -> None:
+        """Opening the source afresh would only start the wait again."""
+        with self._in_charge():
+            pulse.hold(now := time.monotonic())
+            if now - opened_at > STALLED_AFTER:
+                advice = "shorten the camera's key frame interval"
+                self._note(f"waiting for a key frame from {self._source}; {advice}")
+
     def _arrived(self, feed: Feed, pulse: Pulse, pixels: Pixels | None, taken_at: float) -> None:
         pulse.beat(time.monotonic())
+        pulse.excuse(feed.delay or 0)  # the next segment may take as long
+        self.delay = feed.delay
         if feed.behind:  # it was counted when it was slept through
             self.dozed = max(self.dozed - 1, 0)
         else:
@@ -201,7 +214,7 @@ class Camera:
 
     def _fail(self, problem: str, level: int = logging.WARNING) -> None:
         with self._in_charge():
-            self._connected, self._pulse = False, None
+            self._connected, self._pulse, self.delay = False, None, None
             self._note(problem, level)
         self._notify()
 

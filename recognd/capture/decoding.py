@@ -4,10 +4,10 @@ import time
 from typing import Any, TypeAlias
 
 import av
-import cv2
 import numpy as np
 from av.video.reformatter import ColorRange, VideoReformatter
 
+from recognd.capture.correction import Correction, square_size, stretched
 from recognd.capture.feed import Pixels
 from recognd.capture.key_frames import KeyFrames
 from recognd.capture.planes import BT601, BT709, BT2020, Planes, colour_matrix, turned
@@ -23,13 +23,13 @@ WIDEST_PIXEL = 4
 
 
 class Decoder:
-    def __init__(self, stream: av.VideoStream, threads: int, rotate: int) -> None:
+    def __init__(self, stream: av.VideoStream, threads: int, correction: Correction) -> None:
         self._context = stream.codec_context
         self._context.thread_count = threads
         self._context.thread_type = "AUTO"
-        self._declared_shape = float(stream.sample_aspect_ratio or 0)
+        self._aspect = correction.aspect or float(stream.sample_aspect_ratio or 0)
         self._tick = float(stream.time_base or 0)
-        self._rotate = rotate
+        self._rotate = correction.rotate
         self._reformatter = VideoReformatter()
         self.key_frames = KeyFrames()
 
@@ -69,11 +69,9 @@ class Decoder:
         return Planes([_progressive(luma, frame, size), *chroma], matrix, rotate)
 
     def _square_size(self, frame: av.VideoFrame) -> tuple[int, int]:
-        """Stretch the side that was squeezed, so that no detail is lost."""
-        shape = self._declared_shape or float(self._context.sample_aspect_ratio or 1)
-        if not 1 / WIDEST_PIXEL <= shape <= WIDEST_PIXEL:
-            return frame.width, frame.height
-        return round(frame.width * max(shape, 1)), round(frame.height / min(shape, 1))
+        aspect = self._aspect or float(self._context.sample_aspect_ratio or 1)
+        is_sound = 1 / WIDEST_PIXEL <= aspect <= WIDEST_PIXEL
+        return square_size(frame.width, frame.height, aspect if is_sound else 1)
 
 
 def _levels(plane: Any) -> Image:
@@ -83,8 +81,4 @@ def _levels(plane: Any) -> Image:
 
 def _progressive(image: Image, frame: av.VideoFrame, size: tuple[int, int]) -> Image:
     """Keep one field of two: they were taken at different times, and comb whatever moves."""
-    if frame.interlaced_frame:
-        image = image[::2]
-    if image.shape[1::-1] == size:
-        return image
-    return cv2.resize(image, size, interpolation=cv2.INTER_CUBIC)
+    return stretched(image[::2] if frame.interlaced_frame else image, size)

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import TypeAlias
 
 from recognd.capture.addresses import shown
+from recognd.capture.correction import Correction
 from recognd.capture.key_frames import KeyFrames
-from recognd.capture.planes import Planes, turned
+from recognd.capture.planes import Planes
 from recognd.plugin import Image, Source
 from recognd.protocol.errors import Unavailable
 
@@ -19,6 +20,10 @@ Pixels: TypeAlias = Image | Planes
 
 SECONDS_TO_ANSWER = 20.0
 """How long a camera may keep silent. Those that wake on demand take up to 12 s to a first frame."""
+
+
+class NoVideo(Unavailable):
+    """A source has opened, but no video was found in it."""
 
 
 @dataclass
@@ -48,6 +53,10 @@ class Feed(ABC):
     """Seconds by which the frame grabbed last is older than the newest, while catching up."""
     key_frames: KeyFrames | None = None
     """Only a feed that has them can doze."""
+    awaits_key_frame = False
+    """Whether the packets so far all build on a picture that was sent before the opening."""
+    delay: float | None = None
+    """Seconds by which its frames are known to be old when they come, as they do in segments."""
 
     def __init__(self) -> None:
         self.resources = ExitStack()
@@ -65,9 +74,9 @@ class Feed(ABC):
 
 
 class PluginFeed(Feed):
-    def __init__(self, source: Source, rotate: int) -> None:
+    def __init__(self, source: Source, correction: Correction) -> None:
         super().__init__()
-        self._source, self._rotate = source, rotate
+        self._source, self._correction = source, correction
         self.resources.callback(source.close)
 
     def grab(self) -> bool:
@@ -75,7 +84,7 @@ class PluginFeed(Feed):
 
     def retrieve(self) -> Image | None:
         frame = self._source.retrieve()
-        return None if frame is None else turned(frame, self._rotate)
+        return None if frame is None else self._correction.apply(frame)
 
 
 def check_access(path: Path, mode: int) -> None:

@@ -31,6 +31,10 @@ class Pulse:
         """Allow for a wait that is no fault of the source's."""
         self._last += seconds
 
+    def hold(self, now: float) -> None:
+        """Note a sign of life that is no frame."""
+        self._last = now
+
     def is_late(self, now: float) -> bool:
         return now - self._last > (self._patience if self.beating else STALLED_AFTER)
 

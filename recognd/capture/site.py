@@ -1,8 +1,11 @@
 """Requests to a camera over HTTP, with its login, its certificate and limits on its answers."""
 
+import string
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Generator
+from contextlib import closing, suppress
+from itertools import islice, tee
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -14,12 +17,16 @@ from requests.auth import AuthBase, HTTPBasicAuth, HTTPDigestAuth
 from recognd.capture.addresses import Address, LoginRefused
 from recognd.capture.certificates import Trust
 from recognd.capture.feed import SECONDS_TO_ANSWER
+from recognd.capture.mjpeg import START_OF_JPEG, jpegs_in
 from recognd.capture.photos import SIGNATURE_BYTES, is_picture
 from recognd.settings import Camera
 
 MAX_BYTES = 32_000_000
 """Several times a 4K JPEG at the highest quality, or a few seconds of 4K video."""
 PLAYLIST = b"#EXTM3U"
+TEXT = string.printable.encode()
+MAX_PREAMBLE = 1024
+"""Bytes of boundaries and headers before an MJPEG stream's first picture."""
 
 
 class Site:
@@ -31,7 +38,8 @@ class Site:
         self._login: AuthBase | None = None
         self._session = requests.Session()
         self._session.trust_env = False  # no proxy and no .netrc get a say
-        self._session.verify = self._trust.file or True
+        # A pinned certificate is checked by the adapter instead, before any request is sent.
+        self._session.verify = False if self._trust.fingerprint else self._trust.file or True
         self._session.headers["Accept-Encoding"] = "identity"
         self._session.mount("https://", _Verifying(self._trust))
 
@@ -54,7 +62,7 @@ class Site:
             if response.status_code == 401:
                 raise LoginRefused(self.address)
             if not response.ok:
-                advice = "check the address, path and password"
+                advice = "check the address and path"
                 raise self.address.failure(f"it answers with HTTP {response.status_code}; {advice}")
             return Body(response, self.address)
         except BaseException:
@@ -79,7 +87,7 @@ class Site:
         except requests.Timeout:
             raise self.address.failure(f"no answer in {SECONDS_TO_ANSWER:.0f} s") from None
         except (requests.RequestException, urllib3.exceptions.HTTPError):
-            raise self.address.failure() from None
+            raise self.address.failure("the request fails; check the address and path") from None
 
 
 class Body:
@@ -91,8 +99,11 @@ class Body:
         self.kind = response.headers.get("Content-Type", "").lower()
         self.has_length = "Content-Length" in response.headers and "multipart" not in self.kind
         self._unread = self.start = b""
-        while len(self.start) < SIGNATURE_BYTES and (more := self.read(SIGNATURE_BYTES)):
+        while more := self.read(MAX_PREAMBLE):
             self.start += more
+            if len(self.start.lstrip(TEXT)) >= SIGNATURE_BYTES or len(self.start) >= MAX_PREAMBLE:
+                break
+        self.leads_to_jpeg = self.start.lstrip(TEXT).startswith(START_OF_JPEG)
         self._unread = self.start
         is_page = self.start.lstrip().lower().startswith((b"<!doctype", b"<html"))
         if is_page or (self.kind.startswith("text/html") and not self._is_media()):
@@ -112,19 +123,31 @@ class Body:
             return b""
 
     def whole(self, seconds: float) -> bytes:
-        content, deadline = bytearray(), time.monotonic() + seconds
+        return b"".join(self._chunks(seconds))
+
+    def _chunks(self, seconds: float) -> Generator[bytes, None, None]:
+        """Yield the rest of an answer that is expected to end."""
+        size, deadline = 0, time.monotonic() + seconds
         overdue = threading.Timer(seconds, self._cut_off)
         overdue.daemon = True
         overdue.start()
         try:
-            while len(content) <= MAX_BYTES and (more := self.read(2**20)):
-                content += more
+            while size <= MAX_BYTES and (more := self.read(2**20)):
+                size += len(more)
+                yield more
         finally:
             overdue.cancel()
-        if len(content) > MAX_BYTES or time.monotonic() >= deadline:
+        if size > MAX_BYTES or time.monotonic() >= deadline:
             limits = f"{seconds:.0f} s and {MAX_BYTES // 10**6} MB"
             raise self._address.failure(f"its answer does not end within {limits}")
-        return bytes(content)
+
+    def repeats_jpeg(self, seconds: float) -> bool:
+        """Look ahead for a second picture. What is read on the way is kept for the next reader."""
+        with closing(self._chunks(seconds)) as chunks:
+            scanned, kept = tee(chunks)
+            found = len(list(islice(jpegs_in(scanned, MAX_BYTES), 2)))
+        self._unread = b"".join(kept)
+        return found == 2
 
     def close(self) -> None:
         self._response.close()
@@ -135,7 +158,7 @@ class Body:
 
     def _is_media(self) -> bool:
         """Small servers call whatever they send HTML."""
-        return is_picture(self.start) or self.start.lstrip().startswith((b"--", PLAYLIST))
+        return self.leads_to_jpeg or is_picture(self.start) or self.start.startswith(PLAYLIST)
 
 
 class _Verifying(HTTPAdapter):

@@ -10,9 +10,10 @@ from typing import Any
 import av
 
 from recognd.capture.addresses import shown
+from recognd.capture.correction import UNCORRECTED, Correction
 from recognd.capture.decoding import Decoder, Packet
 from recognd.capture.dozing import Dozer, Shot
-from recognd.capture.feed import SECONDS_TO_ANSWER, Doze, Feed, Pixels, check_access
+from recognd.capture.feed import SECONDS_TO_ANSWER, Doze, Feed, NoVideo, Pixels, check_access
 from recognd.protocol.errors import Unavailable
 
 USUAL_RATE = 25
@@ -28,7 +29,7 @@ def open_container(source: Any, options: dict[str, str] | None = None, **more: A
 
 class Video(Feed):
     def __init__(
-        self, container: Any, label: str, threads: int, rotate: int, doze: Doze | None
+        self, container: Any, label: str, threads: int, correction: Correction, doze: Doze | None
     ) -> None:
         """Takes over a container that `open_container` gave."""
         super().__init__()
@@ -36,13 +37,13 @@ class Video(Feed):
         self._stream = container.streams.best("video")
         if self._stream is None or self._stream.codec_context is None:
             container.close()
-            raise Unavailable(f"{label} holds no video that can be decoded")
+            raise NoVideo(f"{label} holds no video that can be decoded")
         for stream in container.streams:
             if stream is not self._stream:  # or its sound would hide that the video has stopped
                 stream.discard = av.stream.Discard.all
         rate = self._stream.average_rate or self._stream.guessed_rate or 0
         self.interval = 1 / float(rate if 0 < rate < 1000 else USUAL_RATE)
-        self._decoder = Decoder(self._stream, threads, rotate)
+        self._decoder = Decoder(self._stream, threads, correction)
         self.key_frames = self._decoder.key_frames
         self._doze = doze
         self._start = float((self._stream.start_time or 0) * self._stream.time_base)
@@ -50,6 +51,7 @@ class Video(Feed):
         self._frame: av.VideoFrame | None = None
         self._shown_at = -math.inf
         self._shots = self._decode()
+        self.awaits_key_frame = True
 
     def grab(self) -> bool:
         shot = next(self._shots, None)
@@ -57,6 +59,7 @@ class Video(Feed):
             return False
         self._frame, self.asleep, self.behind = shot
         if shot.frame is not None:
+            self.awaits_key_frame = False  # a stream may refresh its picture a strip at a time
             stamp = max((shot.frame.time or 0) - self._start, 0.0)
             self._shown_at = stamp if stamp > self._shown_at else self._shown_at + self.interval
             self.time = self._shown_at
@@ -91,6 +94,7 @@ class Video(Feed):
                     packet.pts = due if packet.dts is None else packet.dts
                 self._newest_packet = self._decoder.time_of(packet)
                 self._decoder.key_frames.arrived(packet.is_keyframe, self._newest_packet)
+                self.awaits_key_frame &= not packet.is_keyframe
                 yield packet
 
 
@@ -98,14 +102,18 @@ class VideoFile(Video):
     paced = finite = True
 
     def __init__(
-        self, path: Path, threads: int = 1, rotate: int = 0, doze: Doze | None = None
+        self,
+        path: Path,
+        threads: int = 1,
+        correction: Correction = UNCORRECTED,
+        doze: Doze | None = None,
     ) -> None:
         check_access(path, os.R_OK)
         try:
             container = open_container(str(path.absolute()))
         except av.FFmpegError:
             raise Unavailable(f"{shown(str(path))} is not a video that can be read") from None
-        super().__init__(container, shown(str(path)), threads, rotate, doze)
+        super().__init__(container, shown(str(path)), threads, correction, doze)
         self.seconds: float = (container.duration or 0) / av.time_base
         """Its length, as the file claims: 0 if it does not say."""
         self.frames: int = self._stream.frames or round(self.seconds / self.interval)

@@ -1,69 +1,55 @@
 """Cameras behind HTTP: a URL gives one picture at each request, a stream, or a playlist."""
 
-import io
 import time
 from contextlib import ExitStack, closing
 
 from recognd.capture.addresses import Address
-from recognd.capture.feed import SECONDS_TO_ANSWER, Doze, Feed
+from recognd.capture.correction import Correction
+from recognd.capture.feed import Doze, Feed
+from recognd.capture.mjpeg import START_OF_JPEG, Multipart, jpegs_in
 from recognd.capture.photos import STILL, is_picture, load_photo
-from recognd.capture.planes import turned
-from recognd.capture.site import PLAYLIST, Body, Site
+from recognd.capture.site import MAX_BYTES, PLAYLIST, Body, Site
 from recognd.plugin import Image
 from recognd.protocol.errors import RecogndError, Unavailable
 from recognd.settings import Camera
 
 SECONDS_FOR_PICTURE = 5.0
 """The longest gap between frames that is provided for."""
+ON_ARRIVAL = {"use_wallclock_as_timestamps": "1"}
+"""MJPEG has no clock. FFmpeg would assume 25 frames a second, and a slow camera doze too long."""
 
 
-def open_web(address: Address, camera: Camera, doze: Doze | None) -> Feed:
+def open_web(address: Address, probing: dict[str, str], camera: Camera, doze: Doze | None) -> Feed:
     with ExitStack() as stack:
         site = stack.enter_context(closing(Site(address, camera)))
         body = stack.enter_context(closing(site.get()))
-        if is_picture(body.start) or body.kind.startswith("image/"):
+        is_mjpeg = _is_mjpeg(body)
+        if not is_mjpeg and (is_picture(body.start) or body.kind.startswith("image/")):
             feed: Feed = Snapshots(site, _picture_in(body, address), camera)
-        elif body.start.startswith(PLAYLIST) and address.is_encrypted:
-            feed = _open_playlist(site, body.url, camera, doze)
+        elif body.start.startswith(PLAYLIST):
+            from recognd.capture.hls import Playlist
+
+            feed = Playlist(site, body.url, probing, camera, doze)
         else:
             from recognd.capture.streams import open_stream
 
-            if body.has_length or body.start.startswith(PLAYLIST):
-                stack.close()  # FFmpeg must ask for itself, since it will seek or follow links
-                return open_stream(address, camera, doze)
-            feed = open_stream(address, camera, doze, body)
+            if is_mjpeg:
+                parts = Multipart(jpegs_in(iter(lambda: body.read(2**20), b""), MAX_BYTES))
+                feed = open_stream(address, probing | ON_ARRIVAL, camera, doze, parts, "mpjpeg")
+            elif body.has_length:
+                stack.close()  # FFmpeg must ask for itself, since it will seek
+                return open_stream(address, probing, camera, doze)
+            else:
+                feed = open_stream(address, probing, camera, doze, body)
         feed.resources.push(stack.pop_all())
         return feed
 
 
-def _open_playlist(site: Site, url: str, camera: Camera, doze: Doze | None) -> Feed:
-    """Fetch the links for FFmpeg, which would check the certificate of the first request alone."""
-    import av
-
-    from recognd.capture.video import Video, open_container
-
-    failure = site.address.failure("its playlist leads to no video that can be read")
-
-    def fetch(link: str, flags: int, options: dict[str, str]) -> io.BytesIO:
-        nonlocal failure
-        headers = {}
-        if "end_offset" in options:
-            headers["Range"] = f"bytes={options['offset']}-{int(options['end_offset']) - 1}"
-        try:
-            with closing(site.get(link, headers)) as body:
-                return io.BytesIO(body.whole(SECONDS_TO_ANSWER))
-        except Unavailable as error:  # raised through FFmpeg, it would be printed as a traceback
-            failure = error
-            return io.BytesIO()
-
-    one_at_a_time = {"http_persistent": "0", "http_multiple": "0"}
-    try:
-        container = open_container(url, one_at_a_time, format="hls", io_open=fetch)
-    except av.FFmpegError:
-        raise failure from None
-    video = Video(container, str(site.address), camera.decoder_threads, camera.rotate, doze)
-    video.paced = True
-    return video
+def _is_mjpeg(body: Body) -> bool:
+    if body.start.startswith(START_OF_JPEG):  # as a snapshot does
+        return not body.has_length and body.repeats_jpeg(2 * SECONDS_FOR_PICTURE)
+    # Only its type tells a stream that starts in the middle of a picture.
+    return body.leads_to_jpeg or body.kind.startswith(("multipart/", "video/x-motion-jpeg"))
 
 
 def _picture_in(body: Body, address: Address) -> Image:
@@ -79,7 +65,7 @@ class Snapshots(Feed):
 
     def __init__(self, site: Site, first: Image, camera: Camera) -> None:
         super().__init__()
-        self._site, self._rotate = site, camera.rotate
+        self._site, self._correction = site, Correction.of(camera)
         self._first: Image | None = first
         self._opened_at, self._failed = time.monotonic(), False
         self.interval, self.time = camera.interval, -camera.interval
@@ -98,4 +84,4 @@ class Snapshots(Feed):
                 if self._failed:
                     raise
         self._failed = picture is None  # a busy camera drops a request now and then
-        return None if picture is None else turned(picture, self._rotate)
+        return None if picture is None else self._correction.apply(picture)

@@ -65,7 +65,7 @@ def examine_running(settings: Settings, cameras: Mapping[str, CameraStatus]) -> 
             yield hint(topic, fact, "Cover it with ignore, or it is a visitor after each restart.")
         if name in settings.cameras:
             yield from mounting.dozing(name, settings.cameras[name], camera.dozing, observed=True)
-    yield from mounting.turned_while_running(settings, cameras)
+    yield from mounting.misshapen_while_running(settings, cameras)
 
 
 def examine_stopped(settings: Settings, finder: Finder | None) -> Iterator[Finding]:
@@ -92,7 +92,7 @@ def examine_stopped(settings: Settings, finder: Finder | None) -> Iterator[Findi
         if frame:
             yield ok(topic, f"{source} gives frames")
             if finder:
-                yield from mounting.turned(camera.name, camera.options, finder, frame.pixels)
+                yield from mounting.misshapen(camera.name, camera.options, finder, frame.pixels)
             yield from mounting.dozing(camera.name, camera.options, dozing_of(camera))
         else:
             fact = camera.problem or f"no frame from {source} in {SECONDS_TO_ANSWER:.0f} s"
@@ -127,8 +127,10 @@ def faces(topic: str, usable: int, skipped: Mapping[str, int]) -> Finding:
 
 
 def _advice(source: str, fact: str) -> str:
+    if "key frame" in fact:
+        return "Set the camera to a key frame every 1 or 2 s, and turn off its smart codec."
     if "://" in source:
-        return "Check that the camera is on, and try its address and password in a video player."
+        return "Check that the camera is on, and try its address in a video player."
     if "no permission" in fact:
         return "Give the daemon's account access to it; for a camera, that is the group video."
     if "does not exist" in fact and os.path.lexists(source):

@@ -5,11 +5,13 @@ from contextlib import suppress
 
 import numpy as np
 
+from recognd.capture.correction import Correction
 from recognd.capture.feed import Pixels
 from recognd.capture.key_frames import CHECK_GAP
 from recognd.client import Control
 from recognd.doctor.findings import Finding, hint, ok, problem
 from recognd.engine.handlers.faces import pixels_of
+from recognd.plugin import Image
 from recognd.protocol.errors import RecogndError
 from recognd.protocol.requests import Picture
 from recognd.protocol.status import Dozing
@@ -20,24 +22,43 @@ from recognd.vision.geometry import fitted
 from recognd.vision.orientation import turn_needed
 
 LONGEST_SIDE = 1280
-"""Someone who stands before the camera is found at this size, four times over, in a moment."""
+"""Someone who stands before the camera is found at this size, seven times over, in a moment."""
+SURER = 0.01
+"""What stretching must add to the detector's confidence. A half-width face gains about 0.05."""
 
 
-def turned(name: str, options: Camera, finder: Finder, frame: Pixels) -> Iterator[Finding]:
-    if turn := turn_needed(finder, np.asarray(fitted(frame, LONGEST_SIDE))):
+def misshapen(name: str, options: Camera, finder: Finder, frame: Pixels) -> Iterator[Finding]:
+    picture = np.asarray(fitted(frame, LONGEST_SIDE))
+    turn = turn_needed(finder, picture)
+    rotate, topic, where = (options.rotate + turn) % 360, f"camera {name}", f"[cameras.{name}]"
+    if turn:
         fact = "faces are upside down" if turn == 180 else "faces lie on their side"
-        line = f"rotate = {(options.rotate + turn) % 360}"
-        yield problem(f"camera {name}", fact, f"Put `{line}` under [cameras.{name}].")
+        yield problem(topic, fact, f"Put `rotate = {rotate}` under {where}.")
+    if (stretch := _stretch_needed(finder, Correction(turn).apply(picture))) != 1:
+        fact = f"faces are too {'narrow' if stretch > 1 else 'wide'}, as if pixels were not square"
+        aspect = (options.aspect or 1) * (1 / stretch if rotate % 180 else stretch)
+        yield problem(topic, fact, f"Put `aspect = {aspect:g}` under {where}.")
 
 
-def turned_while_running(settings: Settings, running: Container[str]) -> Iterator[Finding]:
+def _stretch_needed(finder: Finder, picture: Image) -> float:
+    """Return the aspect at which the detector is surest of a face: recorders halve one side."""
+
+    def sureness(aspect: float) -> float:
+        found = (face.detection for face in finder.in_photo(Correction(0, aspect).apply(picture)))
+        best = max((face.confidence for face in found if not face.doubtful), default=0.0)
+        return best + SURER * (aspect == 1)
+
+    return max((1, 2, 0.5), key=sureness)
+
+
+def misshapen_while_running(settings: Settings, running: Container[str]) -> Iterator[Finding]:
     control, finder = Control(settings.runtime_dir), None
     for name, options in settings.cameras.items():
         if name in running:
             with suppress(RecogndError, OSError):  # other findings say why there is no picture
                 frame = pixels_of(Picture(**control.snapshot(name)))
                 finder = finder or Stages(settings).finder
-                yield from turned(name, options, finder, frame)
+                yield from misshapen(name, options, finder, frame)
 
 
 def dozing(

@@ -6,6 +6,7 @@ from functools import partial
 from recognd import settings
 from recognd.capture.addresses import without_secrets
 from recognd.capture.camera import Opener
+from recognd.capture.correction import Correction
 from recognd.capture.feed import Doze, Feed, PluginFeed
 from recognd.capture.sources import open_source
 from recognd.host.guard import GuardedSource
@@ -38,8 +39,8 @@ def source_opener(config: settings.Settings, plugins: Plugins, name: str) -> Ope
             if broken.name == scheme:  # no fault of the settings: the other cameras go on
                 return partial(_refuse, f"source {scheme} failed: {broken.reason}")
     factory, context = plugins.choose(Source, scheme).factory, context_for(config, scheme)
-    redact = partial(without_secrets, camera=options)
-    return lambda doze: PluginFeed(GuardedSource(factory, context, address, redact), options.rotate)
+    redact, correction = partial(without_secrets, camera=options), Correction.of(options)
+    return lambda doze: PluginFeed(GuardedSource(factory, context, address, redact), correction)
 
 
 def require_camera(name: str, cameras: Collection[str]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 
+from recognd.capture.correction import Correction
 from recognd.capture.feed import Doze, Feed
 from recognd.capture.video import VideoFile
 from recognd.engine.cameras import doze_of, pipeline_of, require_camera
@@ -26,7 +27,7 @@ def replay_file(
         require_camera(camera, settings.cameras)
     options = settings.cameras[camera] if camera else Camera(source=str(path), liveness="off")
     doze = doze_of(options)
-    with closing(VideoFile(path, options.decoder_threads, options.rotate, doze)) as video:
+    with closing(VideoFile(path, options.decoder_threads, Correction.of(options), doze)) as video:
         stages, envelope = Stages(settings), Envelope(settings.device)
         matcher = read_matcher(stages, progress("rebuilding templates"))
         strangers = Strangers()

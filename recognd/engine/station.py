@@ -103,6 +103,7 @@ class LiveStation(Station):
             connections=camera.connections,
             frames=camera.frames,
             dropped=camera.dropped,
+            delay=camera.delay and round(camera.delay, 1),
             dozing=dozing_of(camera),
         )
 

@@ -3,13 +3,24 @@
 import json
 import socket
 import subprocess
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 from tests.support import program, wait_for
 
+UDP = socket.SOCK_DGRAM
 PUBLISH = [{"action": "publish"}]
 READ = [{"action": "read"}]
 ENCODING = "-c:v libx264 -preset ultrafast -tune zerolatency -g 5"
+
+
+def _rtp_port():
+    """An even UDP port that is free, as is the next."""
+    while True:
+        with suppress(OSError), socket.socket(type=UDP) as rtp, socket.socket(type=UDP) as rtcp:
+            rtp.bind(("127.0.0.1", 0))
+            if (port := rtp.getsockname()[1]) % 2 == 0:
+                rtcp.bind(("127.0.0.1", port + 1))
+                return port
 
 
 @contextmanager
@@ -20,9 +31,12 @@ def rtsp_server(folder, clip, logins=None, certificate=None, encoding=ENCODING):
         host = f"127.0.0.1:{probe.getsockname()[1]}"
     readers = [{"user": u, "pass": p, "permissions": READ} for u, p in (logins or {}).items()]
     anyone = {"user": "any", "permissions": PUBLISH + ([] if logins else READ)}
+    rtp = _rtp_port()
     settings = {
         "rtspAddress": host,
-        "rtspTransports": ["tcp"],
+        "rtspTransports": ["tcp", "udp"],
+        "rtpAddress": f"127.0.0.1:{rtp}",
+        "rtcpAddress": f"127.0.0.1:{rtp + 1}",
         "readTimeout": "60s",
         "writeTimeout": "60s",
         "authInternalUsers": [anyone, *readers],
@@ -31,9 +45,12 @@ def rtsp_server(folder, clip, logins=None, certificate=None, encoding=ENCODING):
     if certificate:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             secure = f"127.0.0.1:{probe.getsockname()[1]}"
+        srtp = _rtp_port()
         settings |= {
             "rtspEncryption": "optional",
             "rtspsAddress": secure,
+            "srtpAddress": f"127.0.0.1:{srtp}",
+            "srtcpAddress": f"127.0.0.1:{srtp + 1}",
             "rtspServerCert": str(certificate),
             "rtspServerKey": str(certificate.with_suffix(".key")),
         }

@@ -17,11 +17,14 @@ class Server(socketserver.ThreadingTCPServer):
 
 
 @contextmanager
-def serving(handler, certificate=None):
-    """Yield HOST:PORT."""
+def serving(handler, certificate=None, ciphers=None):
+    """Yield HOST:PORT. `ciphers` make it an old server, without TLS 1.3."""
     with Server(("127.0.0.1", 0), handler) as server:
         if certificate:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            if ciphers:
+                context.maximum_version = ssl.TLSVersion.TLSv1_2
+                context.set_ciphers(f"{ciphers}:@SECLEVEL=0")
             context.load_cert_chain(certificate, certificate.with_suffix(".key"))
             server.socket = context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
@@ -31,7 +34,7 @@ def serving(handler, certificate=None):
             server.shutdown()
 
 
-def http_server(answer, certificate=None):
+def http_server(answer, certificate=None, ciphers=None):
     """`answer` is given each request, and calls its `reply`."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -53,16 +56,22 @@ def http_server(answer, certificate=None):
         def log_message(self, *_):
             pass
 
-    return serving(Handler, certificate)
+    return serving(Handler, certificate, ciphers)
 
 
-def delaying_proxy(target, seconds, cut=None):
-    """Pass connections on to HOST:PORT, each after a wait, and drop them while `cut` is set."""
+def delaying_proxy(target, seconds, cut=None, intercept=lambda request: None):
+    """Pass connections on to HOST:PORT, each after a wait, and drop them while `cut` is set.
+
+    If `intercept` has an answer to what it is shown, that goes back, and nothing is passed on.
+    """
 
     def pump(source, sink):
         with suppress(OSError):
             while (data := source.recv(65536)) and not (cut and cut.is_set()):
-                sink.sendall(data)
+                if answer := intercept(data):
+                    source.sendall(answer)
+                else:
+                    sink.sendall(data)
             sink.shutdown(socket.SHUT_WR)
 
     class Handler(socketserver.BaseRequestHandler):

@@ -9,12 +9,14 @@ from contextlib import closing
 import pytest
 
 from recognd import settings
+from recognd.capture import camera as cameras
+from recognd.capture import pulse, streams, video
 from recognd.capture.camera import Camera
 from recognd.capture.sources import open_source
 from recognd.demo.clip import Appearance, compose, write_clip
 from recognd.protocol.errors import Unavailable
 from tests.capture.films import H264, encode
-from tests.capture.rtsp import rtsp_server
+from tests.capture.rtsp import ENCODING, rtsp_server
 from tests.capture.servers import delaying_proxy, serving
 from tests.support import ANN, wait_for
 
@@ -87,6 +89,93 @@ def test_only_a_trusted_camera_hears_the_password(certificates, presented, ca_fi
     ):
         first_frame(f"rtsps://ann:Zq7@{host}/door", ca_file=ca_file)
     assert any(line.startswith(b"Authorization") for line in heard) if trusted else not heard
+
+
+@pytest.mark.parametrize(
+    ("presented", "ciphers", "outcome"),
+    [
+        ("rsa", "kRSA", "refuses the login"),
+        ("short", "DEFAULT", "refuses the login"),
+        ("nameless", None, "without a name. Give the camera a new one.*or use its snapshot"),
+    ],
+)
+def test_a_pinned_old_certificate_is_taken_or_the_message_says_what_would_be(
+    certificates, presented, ciphers, outcome
+):
+    heard, certificate = [], certificates / f"{presented}.crt"
+    with (
+        serving(refusing('Basic realm="camera"', heard), certificate, ciphers) as host,
+        pytest.raises(Unavailable, match=outcome),
+    ):
+        first_frame(f"rtsps://ann:Zq7@{host}/door", ca_file=certificate)
+    assert bool(heard) == ("login" in outcome)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        b"406 Not Acceptable",
+        b"461 Unsupported Transport",
+        b"500 Internal Server Error",
+        b"200 OK\r\nSession: 5\r\nTransport: RTP/AVP;unicast;client_port=7000-7001",
+    ],
+    ids=["406", "461", "500", "mismatch"],
+)
+def test_a_camera_that_will_not_use_tcp_is_read_over_udp(server, answer):
+    transports = []
+
+    def refuse_tcp(request):
+        if request.startswith(b"SETUP"):
+            transports.append("tcp" if b"RTP/AVP/TCP" in request else "udp")
+            if transports[-1] == "tcp":
+                return b"RTSP/1.0 %b\r\n%b\r\n\r\n" % (answer, re.search(rb"CSeq: \d+", request)[0])
+
+    with delaying_proxy(server.address.partition("/")[0], 0, intercept=refuse_tcp) as proxy:
+        assert first_frame(f"rtsp://ann:Zq7@{proxy}/door").shape == (480, 640, 3)
+    assert transports == ["tcp", "udp"]
+
+
+def test_a_silent_camera_is_not_asked_again_for_udp(monkeypatch):
+    connections = []
+
+    class Silent(socketserver.StreamRequestHandler):
+        def handle(self):
+            connections.append(self)
+            self.rfile.read()
+
+    for module in (streams, video):
+        monkeypatch.setattr(module, "SECONDS_TO_ANSWER", 1)
+    with serving(Silent) as host, pytest.raises(Unavailable, match="no answer in 1 s"):
+        first_frame(f"rtsp://{host}/door")
+    assert len(connections) == 1
+
+
+def test_the_password_is_blamed_only_when_it_is_refused(server):
+    with pytest.raises(Unavailable, match="password"):
+        first_frame(f"rtsp://ann:wrong@{server.address}")
+    with pytest.raises(Unavailable, match=r"check the address and path$"):
+        first_frame(f"rtsp://ann:Zq7@{server.address}bell")
+
+
+def test_a_camera_says_that_it_waits_for_a_key_frame_and_keeps_its_connection(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(cameras, "STALLED_AFTER", 0.5)
+    monkeypatch.setattr(pulse, "SECONDS_TO_OPEN", 3)
+    clip = write_clip(tmp_path / "empty.avi", [], 1, rate=5)
+    with rtsp_server(tmp_path, clip, encoding=f"{ENCODING} -g 40") as server:
+        time.sleep(1)  # the first key frame goes by
+        options, attempts = settings.Camera(source=f"rtsp://{server.address}"), []
+        camera = Camera(
+            "door", options, lambda doze: attempts.append(1) or open_source(options), lambda: None
+        )
+        try:
+            wait_for(lambda: camera.outage(time.monotonic()) and "key frame" in camera.problem)
+            wait_for(lambda: not camera.outage(time.monotonic()) and camera.take())
+        finally:
+            camera.stop()
+            camera.join(30)
+    assert attempts == [1]
 
 
 def test_a_digest_that_ffmpeg_lacks_is_named_as_the_cause():

@@ -63,7 +63,7 @@ def test_every_encoding_gives_the_picture_and_the_name(door, tmp_path, name):
     assert story(door.replay(clip)) == ["+Ann", "-Ann"]
 
 
-def test_interlaced_video_is_right_through_opencv_too(door, tmp_path):
+def test_interlaced_video_is_right_with_the_opencv_prefix_too(door, tmp_path):
     source = f"opencv:{encode(tmp_path / 'interlaced.mp4', FRAMES, INTERLACED)}"
     assert difference(first_frame(source), FRAMES[0]) <= 5
     assert story(door.replay(source)) == ["+Ann", "-Ann"]
@@ -76,16 +76,30 @@ def test_the_fields_of_something_that_moves_leave_no_comb(tmp_path):
     assert difference(*(sample_grey(image, 640, 480) for image in (frame, FRAMES[0]))) <= 5
 
 
-@pytest.mark.parametrize("through", ["", "opencv:"])
 @pytest.mark.parametrize(
     ("lying", "rotate"), [("transpose=2", 90), ("hflip,vflip", 180), ("transpose=1", 270)]
 )
-def test_a_turned_camera_gives_boxes_in_the_upright_picture(door, tmp_path, through, lying, rotate):
+def test_a_turned_camera_gives_boxes_in_the_upright_picture(door, tmp_path, lying, rotate):
     clip = encode(tmp_path / "turned.mp4", FRAMES, f"{H264} -vf {lying}")
-    assert difference(first_frame(f"{through}{clip}", rotate=rotate), FRAMES[0]) <= 5
-    _, identity, *_ = door.replay(f"{through}{clip}", rotate=rotate)
+    assert difference(first_frame(clip, rotate=rotate), FRAMES[0]) <= 5
+    _, identity, *_ = door.replay(clip, rotate=rotate)
     assert identity.name == "Ann"
     assert Box(*identity.box).centre == pytest.approx((200, 230), abs=20)
+
+
+@pytest.mark.parametrize(
+    ("squeeze", "options"),
+    [
+        ("scale=320:480,setsar=1", {"aspect": 2}),
+        ("scale=320:480,setsar=2", {"aspect": 2}),
+        ("scale=640:240,setsar=1", {"aspect": 0.5}),
+        ("setsar=2", {"aspect": 1}),
+        ("transpose=2,scale=240:640,setsar=1", {"aspect": 2, "rotate": 90}),
+    ],
+)
+def test_aspect_overrules_the_stream_and_comes_before_the_turn(tmp_path, squeeze, options):
+    clip = encode(tmp_path / "a.mp4", FRAMES, f"{H264} -vf {squeeze}")
+    assert difference(first_frame(clip, **options), FRAMES[0]) <= 5
 
 
 def test_the_turn_that_a_phone_notes_is_applied(tmp_path):

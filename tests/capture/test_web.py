@@ -4,6 +4,8 @@ import base64
 import hashlib
 import itertools
 import struct
+import subprocess
+import threading
 import time
 from contextlib import closing
 from urllib.request import parse_http_list, parse_keqv_list
@@ -13,13 +15,16 @@ import pytest
 
 from recognd import settings
 from recognd.capture import web
+from recognd.capture.addresses import Address
+from recognd.capture.mjpeg import jpegs_in
+from recognd.capture.site import Site
 from recognd.capture.sources import open_source
 from recognd.demo.clip import Appearance, compose
 from recognd.protocol.errors import Unavailable
 from tests.capture.films import H264, encode
 from tests.capture.servers import http_server
 from tests.capture.test_streams import first_frame
-from tests.support import ANN
+from tests.support import ANN, PATIENCE, program
 
 FRAMES = list(compose([Appearance(ANN, 1, 0, 1)], 1, 7))
 ANN_JPEGS = [cv2.imencode(".jpg", frame)[1].tobytes() for frame in FRAMES]
@@ -72,7 +77,11 @@ def dripping():
         (lambda: b"<!DOCTYPE html><form>Sign in", "text/html", "login page"),
         (lambda: b"<html><form>Sign in</form>", "image/jpeg", "login page"),
         (lambda: b'[{"error": "please log in"}]', "text/html", "login page"),
-        (lambda: itertools.repeat(JPEG), "image/jpeg", "does not end"),
+        (
+            lambda: itertools.chain([JPEG], itertools.repeat(bytes(2**16))),
+            "image/jpeg",
+            "does not end",
+        ),
         (dripping, "image/jpeg", "does not end"),
         (lambda: GIGAPIXEL, "image/jpeg", "more than 50 megapixels"),
         (lambda: JPEG[:5000], "image/jpeg", "damaged"),
@@ -140,57 +149,129 @@ def test_only_a_trusted_camera_hears_the_password(
             assert not heard
 
 
-@pytest.mark.parametrize("boundary", [b"--frame", b"\r\n--frame"])
-def test_an_mjpeg_stream_is_read_over_one_connection(boundary):
-    part, requests = boundary + b"\r\nContent-Type: image/jpeg\r\n\r\n%s\r\n", []
+@pytest.mark.parametrize(
+    ("presented", "ciphers"), [("rsa", "kRSA"), ("short", "DEFAULT"), ("nameless", None)]
+)
+def test_old_tls_is_put_up_with_for_a_pinned_certificate_alone(certificates, presented, ciphers):
+    heard, certificate = [], certificates / f"{presented}.crt"
+
+    def answer(request):
+        heard.append(request.path)
+        request.reply(JPEG)
+
+    with http_server(answer, certificate, ciphers) as host:
+        for ca_file in (None, certificates / "own.crt"):
+            with pytest.raises(Unavailable, match=r"not trusted.*openssl.*ca_file"):
+                first_frame(f"https://{host}/", ca_file=ca_file)
+        assert not heard
+        assert first_frame(f"https://{host}/", ca_file=certificate).shape == FRAMES[0].shape
+
+
+def test_a_pin_is_checked_on_every_connection(certificates):
+    heard, pinned = [], certificates / "own.crt"
+    with (
+        http_server(heard.append, pinned) as host,
+        http_server(heard.append, certificates / "signed.crt") as other,
+        closing(
+            Site(Address("https", host, "", ""), settings.Camera(source=0, ca_file=pinned))
+        ) as site,
+        pytest.raises(Unavailable, match="not trusted"),
+    ):
+        site.get(f"https://{other}/")
+    assert not heard
+
+
+def test_a_snapshot_without_a_length_is_still_a_snapshot():
+    with (
+        http_server(lambda request: request.reply(iter([JPEG]))) as host,
+        closing(open_source(settings.Camera(source=f"http://{host}/"))) as feed,
+    ):
+        assert [feed.grab() and feed.retrieve().shape for _ in range(3)] == [FRAMES[0].shape] * 3
+
+
+def frames_while_open(chunks, kind, wanted):
+    """Serve a stream that then falls silent, and return frames that came before it ended."""
+    enough, ended, requests = threading.Event(), threading.Event(), []
+
+    def stream():
+        yield from chunks
+        enough.wait(min(PATIENCE, 10))
+        ended.set()
 
     def answer(request):
         requests.append(request.path)
-        parts = (part % jpeg for jpeg in ANN_JPEGS)
-        request.reply(parts, "multipart/x-mixed-replace; boundary=frame")
+        request.reply(stream(), kind)
 
     with (
         http_server(answer) as host,
-        closing(open_source(settings.Camera(source=f"http://{host}/stream"))) as feed,
+        closing(open_source(settings.Camera(source=f"http://{host}/"))) as feed,
     ):
-        shapes = [feed.retrieve().shape for _ in iter(feed.grab, False)]
-    assert shapes == [FRAMES[0].shape] * len(FRAMES)
-    assert requests == ["/stream"]
+        pictures = filter(None, (feed.retrieve() for _ in iter(feed.grab, False)))
+        shapes = [picture.shape for picture in itertools.islice(pictures, wanted)]
+        assert not ended.is_set()
+        enough.set()
+    assert shapes == [FRAMES[0].shape] * wanted
+    return len(requests)
 
 
-def test_a_playlist_is_followed(tmp_path):
-    encode(tmp_path / "live.m3u8", FRAMES, H264)
-
-    def answer(request):
-        request.reply((tmp_path / request.path[1:]).read_bytes(), "application/x-mpegurl")
-
-    with http_server(answer) as host:
-        assert first_frame(f"http://{host}/live.m3u8").shape == FRAMES[0].shape
+MULTIPART = "multipart/x-mixed-replace; boundary=frame"
+HEAD = b"Content-Type: image/jpeg\r\n\r\n"
 
 
-@pytest.mark.parametrize("segments_at", ["signed", "own"])
-def test_the_links_of_a_playlist_are_checked_too(certificates, tmp_path, segments_at):
-    encode(tmp_path / "live.m3u8", FRAMES, H264)
-    playlist, heard = (tmp_path / "live.m3u8").read_text(), []
+@pytest.mark.parametrize(
+    ("start", "part", "kind"),
+    [
+        pytest.param(b"", b"--frame\r\n" + HEAD + b"%b\r\n", MULTIPART, id="faultless"),
+        pytest.param(b"", HEAD + b"%b\r\n--frame\r\n", MULTIPART, id="no first boundary"),
+        pytest.param(b"\r\n", b"\r\n--frame\r\n" + HEAD + b"%b", MULTIPART, id="blank lines"),
+        pytest.param(b"", b"other\nContent-Length: 9\n\n%b", MULTIPART, id="wrong headers"),
+        pytest.param(JPEG[-900:], b"--frame\r\n" + HEAD + b"%b", MULTIPART, id="half a picture"),
+        pytest.param(b"", b"%b", "video/x-motion-jpeg", id="bare"),
+        pytest.param(b"", b"%b", "image/jpeg", id="typed as a snapshot"),
+        pytest.param(b"", HEAD + b"%b\r\n--frame\r\n", "text/html", id="typed as a page"),
+    ],
+)
+def test_mjpeg_is_read_as_it_comes_whatever_lies_between_its_pictures(start, part, kind):
+    assert frames_while_open([start, part % JPEG, part % JPEG], kind, wanted=2) == 1
 
-    def segment(request):
-        heard.append(request.headers.get("Authorization"))
-        request.reply((tmp_path / "live0.ts").read_bytes(), "video/mp2t")
 
-    def index(request):
-        if "Authorization" not in request.headers:
-            return request.reply(b"", status=401, WWW_Authenticate='Basic realm="camera"')
-        request.reply(playlist.replace("live0", f"https://{other}/live0").encode(), "text/plain")
+@pytest.mark.parametrize("size", [1, 7, 100_000])
+def test_jpegs_are_told_apart_despite_thumbnails_missing_ends_and_any_division(size):
+    small = cv2.imencode(".jpg", FRAMES[0][::20, ::20])[1].tobytes()
+    with_thumbnail = small[:2] + b"\xff\xe1" + struct.pack(">H", len(small) + 2) + small + small[2:]
+    stream = b"\xff\xd9 \xff".join([b"", with_thumbnail, small[:-2] + small])
+    chunks = (stream[at : at + size] for at in range(0, len(stream), size))
+    assert list(jpegs_in(chunks, 10_000)) == [with_thumbnail, small[:-2], small]
+    assert not list(jpegs_in(itertools.chain([small[:-2]], itertools.repeat(b"0" * size)), 10_000))
 
-    with (
-        http_server(segment, certificates / f"{segments_at}.crt") as other,
-        http_server(index, certificates / "signed.crt") as host,
-    ):
-        source, ca_file = f"https://ann:Zq7@{host}/live.m3u8", certificates / "authority.crt"
-        if segments_at == "signed":
-            assert first_frame(source, ca_file=ca_file).shape == FRAMES[0].shape
-            assert heard == [None]
-        else:
-            with pytest.raises(Unavailable, match="not trusted"):
-                first_frame(source, ca_file=ca_file)
-            assert not heard
+
+def with_sound(path, *options):
+    silent = encode(path.with_name("silent.mp4"), FRAMES, rate=7)
+    inputs = "-f", "lavfi", "-i", "anullsrc", *options, "-i", silent
+    command = [program("ffmpeg"), "-v", "error", *inputs, "-t", "2", "-c:v", "copy", "-c:a", "aac"]
+    subprocess.run([*command, path], check=True)
+    return path.read_bytes()
+
+
+def test_flv_is_not_held_back_for_sound_that_never_comes(tmp_path):
+    flv = bytearray(
+        encode(tmp_path / "a.flv", FRAMES, f"{H264} -flvflags no_metadata").read_bytes()
+    )
+    flv[4] |= 4
+    frames_while_open([flv], "video/x-flv", wanted=1)
+
+
+def test_mpeg_ts_is_not_held_back_for_sound_that_never_comes(tmp_path):
+    stream, sound = with_sound(tmp_path / "a.ts"), 0x101
+    packets = (stream[at : at + 188] for at in range(0, len(stream), 188))
+    kept = [packet for packet in packets if int.from_bytes(packet[1:3]) & 0x1FFF != sound]
+    frames_while_open(kept, "video/mp2t", wanted=1)
+
+
+def test_video_that_is_announced_after_the_first_sound_is_found(tmp_path):
+    flv, tags, at = with_sound(tmp_path / "a.flv"), {8: [], 9: [], 18: []}, 13
+    while at < len(flv):
+        end = at + 15 + int.from_bytes(flv[at + 1 : at + 4])
+        tags[flv[at]].append(flv[at:end])
+        at = end
+    frames_while_open([flv[:13], *tags[8][:5], *tags[9]], "video/x-flv", wanted=1)

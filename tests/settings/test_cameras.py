@@ -18,6 +18,8 @@ __all__ = ["load"]
         ("zone = [[0, 0], [0.5, 0.5], [1, 1]]", "on one line"),
         ("ignore = [[[0, 0], [1, 1]]]", "cameras.door.ignore: a polygon needs at least 3 points"),
         ("ignore = [[0, 0], [1, 0], [1, 1]]", "cameras.door.ignore.*expected a list"),
+        ("aspect = 0", "cameras.door.aspect"),
+        ("aspect = 16", "cameras.door.aspect"),
         ("interval = 0", "cameras.door.interval"),
     ],
 )

@@ -2,8 +2,8 @@
 
 import time
 
+from recognd.capture.correction import Correction
 from recognd.capture.pictures import frame_picture
-from recognd.capture.planes import turned
 from recognd.engine.cameras import zone_of
 from recognd.engine.core import Engine
 from recognd.engine.handlers.faces import pixels_of
@@ -40,7 +40,7 @@ def submit(engine: Engine, request: Submit) -> Arrivals:
     if not isinstance(station, PushStation):
         raise RecogndError(f'camera {request.camera} takes no stills: its source is not "push"')
     options = station.options
-    stills = [turned(pixels_of(picture), options.rotate) for picture in request.pictures]
+    stills = [Correction.of(options).apply(pixels_of(picture)) for picture in request.pictures]
     moment = Moment(
         request.camera, started, recogniser.stages, recogniser.matcher, options.liveness
     )

@@ -18,7 +18,7 @@ from recognd.settings import LivenessPolicy
 from recognd.vision.alignment import Face, align
 from recognd.vision.geometry import Frame
 from recognd.vision.quality import flaw
-from recognd.vision.scene import Scene
+from recognd.vision.scene import Freeze, Scene
 from recognd.vision.search import Search
 from recognd.vision.strobe import PAIR_GAP
 from recognd.vision.tracking import Track, Tracker
@@ -76,6 +76,7 @@ class Pipeline:
         self._on_departure, self._zone = on_departure, zone
         self._strangers = Strangers() if strangers is None else strangers
         self._visits: dict[Track, Visit] = {}
+        self._freeze = Freeze()
         self._start_over()
 
     @property
@@ -138,6 +139,7 @@ class Pipeline:
         if state is self.state:
             return []
         events = self._end_all(time)
+        self._freeze.interrupt()
         self._start_over()
         return events + self._enter(state, time)
 
@@ -159,7 +161,7 @@ class Pipeline:
     def _start_over(self) -> None:
         self.next_look = self._unlit_at = -math.inf
         self.unserved, self.is_quiet = 0, False
-        self._scene = Scene(self._smallest_face, self._zone)
+        self._scene = Scene(self._smallest_face, self._zone, self._freeze)
         busy_gap = 1 / self._stages.detector.searches_per_second
         self._search = Search(self._smallest_face, busy_gap, self._pace.sweep)
         self._tracker = Tracker(self._stages.finder, self._search, coast=self._pace.look > 0)

@@ -34,8 +34,28 @@ class Patch(NamedTuple):
     pixels: Image
 
 
+class Freeze:
+    """Since when a camera has given the very same picture. It outlasts the camera's connections."""
+
+    def __init__(self) -> None:
+        self.since = -np.inf
+        self._samples: Image = np.empty(0)
+
+    def observe(self, samples: Image, time: float) -> None:
+        if samples.shape != self._samples.shape or cv2.norm(samples, self._samples, cv2.NORM_INF):
+            self.since = time
+        self._samples = samples
+
+    def interrupt(self) -> None:
+        """No live camera comes back from an outage with the picture that it gave before."""
+        self.since = -np.inf
+
+
 class Scene:
-    def __init__(self, smallest_face: float, zone: Zone = EVERYWHERE) -> None:
+    def __init__(
+        self, smallest_face: float, zone: Zone = EVERYWHERE, freeze: Freeze | None = None
+    ) -> None:
+        self._freeze = freeze or Freeze()
         self.zone = zone
         self.strobe = Strobe()
         self._cell = smallest_face / CELLS_PER_FACE
@@ -43,7 +63,7 @@ class Scene:
         self._thumbnail: Image = np.empty(0)
         self._searched: Image = np.empty(0)
         self._watched: Image = np.empty(0)
-        self._changed_at = self._lit_at = self._dark_at = -np.inf
+        self._lit_at = self._dark_at = -np.inf
         self._dark = False
 
     def observe(self, frame: Frame, time: float) -> CameraState | None:
@@ -51,16 +71,16 @@ class Scene:
         samples = self._sample(frame)
         if self.strobe.is_unlit(cv2.norm(samples, cv2.NORM_L1) / samples.size, time):
             return None
-        if samples.shape != self._samples.shape or cv2.norm(samples, self._samples, cv2.NORM_INF):
-            self._changed_at = time
+        self._freeze.observe(samples, time)
         is_first = not self._samples.size
         self._keep(samples)
         if is_first and not self._is_lit():  # only the next can tell a strobe from the night
             return None
         if self._is_dark(time):
-            self._changed_at = time
+            self._freeze.since = time
             return CameraState.DARK
-        return CameraState.STALLED if time - self._changed_at > FROZEN_AFTER else CameraState.ONLINE
+        is_frozen = time - self._freeze.since > FROZEN_AFTER
+        return CameraState.STALLED if is_frozen else CameraState.ONLINE
 
     def changed(self, frame: Frame) -> bool:
         """Tell whether the zone differs from the frame before, for a scene that does no more."""

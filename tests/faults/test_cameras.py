@@ -3,14 +3,17 @@ import hashlib
 import json
 import operator
 import signal
+import threading
 import time
 from collections import Counter
 
+import cv2
 import pytest
 
 from benchmarks.soak import churn, usage_of
-from recognd.demo.clip import Appearance, write_clip
+from recognd.demo.clip import Appearance, compose, write_clip
 from tests.capture.rtsp import rtsp_server
+from tests.capture.servers import http_server
 from tests.gallery.helpers import enroll, present
 from tests.support import ANN, wait_for
 
@@ -66,6 +69,51 @@ def test_a_dead_camera_that_repeats_its_last_frame_is_stalled_and_its_visits_end
     moody("")
     listener.until("camera", state="online")
     wait_for(lambda: present(home))
+
+
+def test_a_cached_snapshot_that_comes_back_after_failures_is_no_new_arrival(home):
+    frames = compose(AT_THE_DOOR, 1, rate=2)
+    jpegs, failing = (
+        [cv2.imencode(".jpg", frame)[1].tobytes() for frame in frames],
+        threading.Event(),
+    )
+
+    def answer(request):
+        request.reply(jpegs[0], status=503 if failing.is_set() else 200)
+
+    home.enroll("Ann", ANN)
+    with http_server(answer) as host:
+        home.configure(f'[cameras.door]\nsource = "http://{host}/"\ninterval = 0.1')
+        listener = home.listen()
+        home.start()
+        wait_for(lambda: present(home))
+        for _ in range(2):
+            failing.set()
+            listener.until("camera", state="offline")
+            failing.clear()
+            assert listener.until("camera")["state"] == "stalled"
+            assert not present(home)
+        jpegs.reverse()
+        wait_for(lambda: present(home) == ["Ann"])
+
+
+def test_aspect_is_applied_to_every_kind_of_source(home, moody):
+    narrow = cv2.imencode(".jpg", next(compose([], 1))[:, ::2])[1].tobytes()
+    with http_server(lambda request: request.reply(narrow)) as host:
+        sources = {"snapshot": f"http://{host}/", "push": "push", "plugin": f"lens:{ANN}"}
+        tables = (
+            f'[cameras.{name}{aspect}]\nsource = "{source}"\naspect = {aspect}\n'
+            for name, source in sources.items()
+            for aspect in (1, 2)
+        )
+        home.configure("".join(tables))
+        home.start()
+        wait_for(lambda: set(states(home).values()) == {"online"})
+        for camera in ("push1", "push2"):
+            home.control.submit(camera, narrow)
+        for name in sources:
+            plain, wide = (home.control.snapshot(f"{name}{aspect}") for aspect in (1, 2))
+            assert (wide["width"], wide["height"]) == (2 * plain["width"], plain["height"])
 
 
 def test_a_camera_that_is_absent_at_boot_or_comes_back_elsewhere_is_found_by_its_stable_path(
@@ -136,6 +184,9 @@ def test_threads_and_descriptors_level_off_over_reconnects_enrolments_and_reload
     steps = churn(home, Counter())
     next(steps)
     wait_for(lambda: present(home))
+    home.configure(home.film(AT_THE_DOOR, 0.2, camera="hall"))
+    home.control.reload()
+    wait_for(lambda: home.json("history"))  # its database is opened for the first departure
     before = max(usage_of(daemon.pid)[1:] for _ in range(20))
     for turn in range(8):
         next(steps)

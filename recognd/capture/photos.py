@@ -2,14 +2,16 @@
 
 import io
 import struct
-from contextlib import suppress
+import threading
+from contextlib import nullcontext, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from PIL import ExifTags, ImageOps
 from PIL import Image as Pillow
-from PIL import ImageOps
 
 from recognd.capture.heif import heif_to_ppm, is_heif
+from recognd.capture.mjpeg import MARKER
 from recognd.protocol.errors import RecogndError
 from recognd.protocol.requests import MAX_PICTURE_SIDE
 
@@ -22,7 +24,14 @@ WORKING_SIDE = 2048
 SIGNATURE_BYTES = 16
 FORMATS = ("JPEG", "PNG", "AVIF", "WEBP", "PPM", "BMP", "GIF", "TIFF", "JPEG2000")
 """Pillow knows more, but would take some videos for pictures, and hand EPS to Ghostscript."""
-END_OF_JPEG = b"\xff\xd9"
+START_OF_SCAN, END_OF_JPEG = b"\xff\xda", b"\xff\xd9"
+MAX_HELD_PIXELS = 52_000_000
+"""What a decoder may have in memory at once: a phone's "50 megapixels" are up to 51.2."""
+LARGE_PIXELS = 10_000_000
+"""More than 4K. Such pictures are decoded one at a time, so that the bound is the process's."""
+_large_decoding = threading.Lock()
+SHORTEST_ROW = 256
+"""Pixels. Each row and column has a cost of its own, which a thread of a picture would multiply."""
 
 
 class Limits(NamedTuple):
@@ -106,7 +115,7 @@ def _open(content: bytes, limits: Limits) -> Pillow.Image:
         with suppress(SyntaxError, IndexError, TypeError, struct.error):  # as Pillow.open does
             return Pillow.OPEN[kind][0](io.BytesIO(content), "")
     if is_heif(content):
-        return _open(heif_to_ppm(content, limits.pixels), limits)
+        return _open(heif_to_ppm(content, min(limits.pixels, MAX_HELD_PIXELS)), limits)
     raise RecogndError("damaged: its header cannot be read")
 
 
@@ -114,20 +123,55 @@ def _decode(content: bytes, limits: Limits) -> tuple[Pillow.Image, float]:
     photo = _open(content, limits)
     if photo.width * photo.height > limits.pixels:
         raise RecogndError(f"the photo has more than {limits.pixels // 10**6} megapixels")
-    side = max(photo.size)
+    size, side = photo.size, max(photo.size)
     # JPEG can be decoded straight to a half, a quarter or an eighth of its size.
     reduction = side / limits.side * 2
     photo.draft("RGB", (int(photo.width / reduction) + 1, int(photo.height / reduction) + 1))
+    if (held := _pixels_held(photo, size, content)) > MAX_HELD_PIXELS:
+        raise RecogndError(
+            f"the photo is too large to decode: {size[0]}x{size[1]}. Reduce it to "
+            f"{MAX_HELD_PIXELS // 10**6} megapixels, or save it as a JPEG that is not progressive"
+        )
+    with _large_decoding if held > LARGE_PIXELS else nullcontext():
+        photo = _upright_rgb(photo, limits.side)
+    return photo, side / max(photo.size)
+
+
+def _upright_rgb(photo: Pillow.Image, longest_side: int) -> Pillow.Image:
     photo.load()
     ImageOps.exif_transpose(photo, in_place=True)
     if photo.mode.startswith("I"):  # Pillow clips 16-bit grey where it should scale
         photo = photo.convert("I").point(lambda level: level / 256).convert("L")
     if photo.mode != "RGB":
         photo = photo.convert("RGB")
-    if (scale := limits.side / max(photo.size)) < 1:
+    if (scale := longest_side / max(photo.size)) < 1:
         size = max(round(photo.width * scale), 1), max(round(photo.height * scale), 1)
         photo = photo.resize(size, Pillow.Resampling.HAMMING, reducing_gap=1)
-    return photo, side / max(photo.size)
+    return photo
+
+
+def _pixels_held(photo: Any, full_size: tuple[int, int], content: bytes) -> int:
+    """Judge from the header how many pixels decoding will keep in memory."""
+    sizes = [photo.size]
+    if photo.format in ("JPEG", "MPO"):
+        # Unless its first scan is the whole picture, every coefficient is kept until the last.
+        if photo.info.get("progressive") or _components_in_first_scan(content) < photo.layers:
+            sizes.append(full_size)
+    elif photo.format == "JPEG2000":  # the hungriest decoder, and by the component
+        sizes.append((photo.width * len(photo.getbands()) / 3, photo.height))
+    elif photo.format == "TIFF":  # a tile may be larger than its picture
+        tags = ExifTags.Base.TileWidth, ExifTags.Base.TileLength
+        sizes.append([photo.tag_v2.get(tag, 0) for tag in tags])
+    return int(max(max(size) * max(min(size), SHORTEST_ROW) for size in sizes))
+
+
+def _components_in_first_scan(jpeg: bytes) -> int:
+    scanned = 0
+    while marker := MARKER.search(jpeg, scanned):
+        if marker[0].startswith(START_OF_SCAN):
+            return jpeg[marker.end()]
+        scanned = marker.start() + 2 + int.from_bytes(marker["length"] or b"")
+    return 0
 
 
 def _without_end_marker(content: bytes, limits: Limits) -> tuple[Pillow.Image, float] | None:

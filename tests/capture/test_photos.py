@@ -17,6 +17,8 @@ from recognd.capture.photos import MAX_BYTES, WORKING_SIDE, Limits, NotAPhoto, l
 from recognd.protocol.errors import RecogndError
 from recognd.vision.quality import flaw
 from recognd.vision.samples import sample_photo
+from tests.bridges.web.callers import Caller
+from tests.bridges.web.console import Console
 from tests.vision.scenes import likeness
 
 HEIC = Path(__file__).parent / "data" / "sample.heic"
@@ -209,10 +211,72 @@ def test_text_postscript_and_mpeg_are_not_photos(content):
 
 
 def test_too_many_pixels_are_refused_from_the_header_alone():
-    png = FILES["PNG"]
-    header = b"IHDR" + struct.pack(">II", 20_000, 20_000) + png[24:29]
     with pytest.raises(RecogndError, match="more than 250 megapixels"):
-        load_photo(png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:])
+        load_photo(png_header(20_000, 20_000))
+
+
+def png_header(width, height):
+    png = FILES["PNG"]
+    header = b"IHDR" + struct.pack(">II", width, height) + png[24:29]
+    return png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:]
+
+
+def jpeg_header(width, height, **options):
+    jpeg = encode(PHOTO, "JPEG", **options)
+    return jpeg.replace(struct.pack(">HH", *PHOTO.size[::-1]), struct.pack(">HH", height, width), 1)
+
+
+def with_one_component_in_its_scan(jpeg):
+    at = jpeg.index(b"\xff\xda")
+    return jpeg[:at] + b"\xff\xda\0\x08\x01\x01\0\0\x3f\0" + jpeg[at + 14 :]
+
+
+def with_tiles_of(side):
+    """Pillow writes no tiles, so two other tags are renumbered."""
+    tiff = encode(PHOTO, "TIFF", tiffinfo={60_322: side, 60_323: side})
+    for tag in (322, 323):
+        tiff = tiff.replace(struct.pack("<H", 60_000 + tag), struct.pack("<H", tag), 1)
+    return tiff
+
+
+COSTLY = {
+    "PNG": png_header(20_000, 12_000),
+    "thread": png_header(1, 50_000_000),
+    "progressive JPEG": jpeg_header(16_000, 12_000, progressive=True),
+    "JPEG of several scans": with_one_component_in_its_scan(jpeg_header(16_000, 12_000)),
+    "TIFF of huge tiles": with_tiles_of(16_000),
+}
+
+
+@pytest.mark.parametrize("kind", COSTLY)
+def test_a_photo_that_would_take_too_much_memory_is_refused_from_its_header(kind):
+    with pytest.raises(RecogndError, match=r"too large to decode.*52 megapixels"):
+        load_photo(COSTLY[kind])
+
+
+@pytest.mark.parametrize(
+    ("size", "kind", "options"),
+    [
+        ((8192, 6144), "PNG", {"compress_level": 1}),
+        ((8192, 6144), "JPEG", {"progressive": True}),
+        ((16_320, 12_240), "JPEG", {}),
+        ((16_320, 12_240), "MPO", {"save_all": True, "append_images": [GREY]}),
+    ],
+)
+def test_the_largest_photos_of_phones_are_read(size, kind, options):
+    image, _ = load_photo(encode(Pillow.new("L", size, 90), kind, **options))
+    assert image.mean() == 90
+
+
+def test_the_command_and_the_api_say_why_they_refuse_a_photo_of_240_megapixels(home):
+    (home.folder / "huge.png").write_bytes(COSTLY["PNG"])
+    result = home.run("enroll", "Ann", home.folder / "huge.png", status=1)
+    assert "too large to decode: 20000x12000" in result.stdout + result.stderr
+    home.console = Console(home)
+    home.start()
+    answer = Caller(home, "tests").post("/v1/people?name=Ann", data=COSTLY["PNG"])
+    assert answer.status_code == 422
+    assert "too large to decode: 20000x12000" in answer.json()["error"]
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,6 @@ def prepare_native_libraries() -> None:
         "OPENBLAS_NUM_THREADS": "1",
         "OMP_NUM_THREADS": "1",
         "OPENCV_FOR_THREADS_NUM": "1",
-        # Otherwise one dead camera holds up the opening of all the others.
-        "OPENCV_FFMPEG_IS_THREAD_SAFE": "1",
         # Their messages flood the journal, and can include a camera's password.
         "OPENCV_FFMPEG_LOGLEVEL": "-8",
         "OPENCV_LOG_LEVEL": "SILENT",

@@ -19,7 +19,7 @@ from recognd.plugin import Context, Extractor, Image
 from recognd.vision.alignment import Face, align
 from recognd.vision.finder import Finder
 from recognd.vision.geometry import whole
-from recognd.vision.quality import flaw
+from recognd.vision.quality import assess, enrolment_flaw
 from recognd_haar import Haar
 from recognd_onnx import Onnx
 from recognd_yunet import YuNet
@@ -170,7 +170,7 @@ def verdict(face: Face | None, enrolling: bool = False) -> str:
     if face is None:
         return "not found"
     with timed("flaw, enrolling" if enrolling else "flaw"):
-        return str(flaw(face, enrolling=enrolling) or "usable")
+        return str((enrolment_flaw(face) if enrolling else assess(face).flaw) or "usable")
 
 
 def read_frames(clip: Path, step: int = 1) -> Iterator[Image]:

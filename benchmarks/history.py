@@ -39,7 +39,7 @@ from recognd.recognition.matcher import Matcher
 from recognd.recognition.strangers import Strangers
 from recognd.recognition.visit import Visit
 from recognd.system.clock import DAY, system_clock
-from recognd.vision.quality import flaw, merit
+from recognd.vision.quality import assess_still
 from tests.gallery.helpers import enroll, scene
 from tests.support import ANN, Home, wait_for
 
@@ -193,8 +193,8 @@ def faces_in(tree, stages, aside):
         for person, photo in photos_of(tree, aside=aside):
             centre, faces = np.array(photo.shape[1::-1]) / 2, stages.finder.in_photo(photo)
             face = min(faces, key=lambda f: np.hypot(*f.detection.landmarks[2] - centre), default=0)
-            if face and not flaw(face):
-                rows.append((person, merit(face), stages.extract([face.pixels])[name]))
+            if face and assess_still(face).merit:
+                rows.append((person, assess_still(face).merit, stages.extract([face.pixels])[name]))
         np.savez(cache, *map(np.array, zip(*rows, strict=True)))
     return [
         (who, worth, {name: vector})
@@ -218,10 +218,8 @@ def visitor_ids(faces, stages, dice):
         if person in residents:
             continue
         visit = Visit("door", 0, None)
-        visit.sparse = True
         visit.add(Sample(0, worth, vectors), gallery)
-        if not visit.judge(gallery):
-            visit.conclude()
+        visit.judge(gallery.threshold, is_over=True)
         strangers.admit(visit, gallery)
         if person in ids_by_person:
             tally["returns"] += 1

@@ -14,7 +14,7 @@ from benchmarks import people
 from benchmarks.accuracy.bench import percent, print_table
 from recognd.capture.folders import files_in
 from recognd.evaluation.liveness import KINDS, frames_in, judge_clip
-from recognd.vision.quality import flaw
+from recognd.vision.quality import assess_still
 from recognd_minifas import AMPLE_FACE
 
 EXISTING = click.Path(exists=True, path_type=Path)
@@ -94,7 +94,7 @@ def _evidence(images, stages) -> np.ndarray:
     rows = []
     for image in images:
         for face in stages.finder.in_photo(image)[:1]:
-            if not flaw(face):
+            if assess_still(face).merit:
                 is_well_seen = AMPLE_FACE <= face.width <= min(image.shape[:2]) / 2.2
                 rows.append((networks.look(image, face.detection, 0, {}), is_well_seen))
     return np.array(rows)

@@ -10,7 +10,7 @@ import click
 from recognd.system.native import prepare_native_libraries
 
 EXISTING = click.Path(exists=True, path_type=Path)
-PARTS = ("stills", "conditions", "gallery", "haar", "visits")
+PARTS = ("stills", "conditions", "gallery", "haar", "visits", "door")
 
 
 @click.command(help=__doc__)
@@ -24,7 +24,7 @@ PARTS = ("stills", "conditions", "gallery", "haar", "visits")
 def main(data: Path, models_dir: Path, parts: tuple[str, ...], tuning: bool, peers: Path | None):
     prepare_native_libraries()
     from benchmarks import people
-    from benchmarks.accuracy import conditions, stills, visits
+    from benchmarks.accuracy import conditions, door, stills, visits
     from benchmarks.accuracy.bench import CHILDREN, PAINTERS, Bench
     from benchmarks.accuracy.peers import print_peers
 
@@ -50,6 +50,8 @@ def main(data: Path, models_dir: Path, parts: tuple[str, ...], tuning: bool, pee
         visits.print_visits(yunet, ["georgia-tech", "upside down"], models_dir)
         for bench in (yunet, haar):
             visits.print_dissolves(bench, models_dir)
+    if "door" in parts:
+        door.print_door(data / "door", models_dir)
     if peers:
         print_peers(yunet, peers)
 

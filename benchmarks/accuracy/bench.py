@@ -13,12 +13,14 @@ from recognd.cli.table import table_lines
 from recognd.evaluation.survey import Survey, survey
 from recognd.evaluation.trials import Outcome, Protocol, largest_gallery, run_trials
 from recognd.plugin import Image
-from recognd.recognition.stages import Member
+from recognd.recognition.fusion import Member
 from recognd.settings import Recognition
 
 RATE = Recognition().false_accept_rate
 CHILDREN = "children"
 PAINTERS = {each.__name__.replace("_", " "): each for each in conditions.ALL}
+IN_VIEW = ["upside down", *(name for name, each in PAINTERS.items() if each in conditions.IN_VIEW)]
+"""The conditions that the calibrations are fitted to."""
 ENROLMENTS = 600
 """Each figure averages over as many galleries as make up this many residents, within limits."""
 
@@ -44,8 +46,11 @@ class Bench:
                 yield person, cv2.rotate(photo, cv2.ROTATE_180)
         elif name in PAINTERS:
             for person, photo in self.photos("georgia-tech"):
-                for face in self.stages.finder.in_photo(photo)[:1]:
-                    yield person, conditions.painted(photo, face, PAINTERS[name])
+                faces = self.stages.finder.in_photo(photo)
+                yield (
+                    person,
+                    conditions.painted(photo, faces[0], PAINTERS[name]) if faces else photo,
+                )
         else:
             yield from people.photos_of(self.data / name, aside=self.aside)
 

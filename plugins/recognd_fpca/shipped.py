@@ -15,8 +15,6 @@ COLUMNS = 3
 
 class Shipped(ShippedForm):
     suppleness = 1.0
-    penalty = 0.6
-    shading_penalty = 0.23
 
     def channels(self, pixels: Floats) -> Floats:
         return textures(pixels)

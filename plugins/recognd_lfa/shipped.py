@@ -15,8 +15,6 @@ PER_BLOCK = 30
 
 class Shipped(ShippedForm):
     suppleness = 0.35
-    penalty = 0.3
-    shading_penalty = 0.16
 
     def channels(self, pixels: Floats) -> Floats:
         smooth = cv2.GaussianBlur(resized(pixels, 82, 68), (3, 3), 0.45)

@@ -46,6 +46,7 @@ class Onnx(Extractor):
     name = "onnx"
     options = OnnxOptions
     downloads = (SFACE,)
+    priority = 1
 
     def __init__(self, context: Context) -> None:
         self._options = context.options(OnnxOptions)

@@ -59,7 +59,7 @@ class SubspaceExtractor(Extractor):
             digest.update(np.ascontiguousarray(stored[name]).data)
         self.model_id = digest.hexdigest()
         self.model = unpack(stored)
-        if self._form_name == "shipped" and not trained:
+        if self._form_name == "shipped":
             self.calibration = self.folder / "calibration.json"
 
     def extract(self, faces: Image) -> Floats:

@@ -1,4 +1,4 @@
-"""Noticing that two faces were lit in the same unusual way.
+"""Describing how a face was lit.
 
 The shadows of one harsh lamp fall alike on everybody, and no linear projection removes them all.
 """
@@ -10,8 +10,6 @@ from recognd_subspace.channels import resized
 from recognd_subspace.scatter import principal_axes
 
 SIZE = 16
-ORDINARY, HARSH = 0.4, 1.9
-"""Products of two descriptions. A typical web photo's product with itself is 1."""
 
 
 def fit(faces: Floats) -> Arrays:
@@ -27,12 +25,6 @@ def describe(model: Arrays, faces: Floats) -> Floats:
     """Map straightened faces to (n, SIZE) vectors, which are longer in harsher light."""
     described: Floats = (_shades(faces) - model["shading_mean"]) @ model["shading_axes"]
     return described
-
-
-def shared(probes: Floats, templates: Floats) -> Floats:
-    """Return (n, m) values from 0, for ordinary or different light, to 1."""
-    ramp: Floats = (probes @ templates.T - ORDINARY) / (HARSH - ORDINARY)
-    return ramp.clip(0, 1)
 
 
 def _shades(faces: Floats) -> Floats:

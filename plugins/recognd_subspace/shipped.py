@@ -1,8 +1,8 @@
 """The frame around each paper's method in its shipped form.
 
 A face is straightened and turned into channels. The method maps these to an identity. Beside it
-goes a short description of the face's conditions: light, sharpness, pose and expression. Strangers
-at one camera share those, and look alike for it, so shared conditions count against a match.
+goes a short description of the face's conditions: light, sharpness, pose and expression. It has no
+part in a distance. The calibration reads from it what two faces owe to their camera.
 """
 
 from abc import abstractmethod
@@ -27,10 +27,6 @@ PEOPLE_IN_PRIOR = 100
 class ShippedForm(Form):
     suppleness: ClassVar[float]
     """See `straightening.fit`."""
-    penalty: ClassVar[float]
-    """What identical conditions add to a distance."""
-    shading_penalty: ClassVar[float]
-    """What the same harsh light adds: about three standard deviations of strangers' distances."""
 
     @abstractmethod
     def channels(self, pixels: Floats) -> Floats:
@@ -88,12 +84,7 @@ class ShippedForm(Form):
         return np.hstack([unit(identity), unit(conditions), shading.describe(model, straight)])
 
     def distance(self, probes: Floats, templates: Floats) -> Floats:
-        identities, conditions, shadings = zip(parts(probes), parts(templates), strict=True)
-        total = self.identity_distance(*identities)
-        # A template of varied photos has short conditions, and so earns little penalty.
-        total += self.penalty * (conditions[0] @ conditions[1].T).clip(min=0)
-        total += self.shading_penalty * shading.shared(*shadings)
-        return total
+        return self.identity_distance(unit(parts(probes)[0]), parts(templates)[0])
 
     def _inputs(self, straight: Floats) -> Floats:
         return np.stack([self.channels(pixels) for pixels in straight])

@@ -25,6 +25,8 @@ File: TypeAlias = str | os.PathLike[str] | bytes
 PROMPT = 10.0
 """Seconds allowed for requests that the main loop answers at once."""
 LIVE_FRAMES = 12
+SMALL_FACE = 32
+"""Pixels. A photo that was shrunk until a face is narrower is sent again, larger."""
 HANG_UP = zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED
 
 
@@ -177,7 +179,7 @@ class Control:
         for limits in (PHOTO, IN_DETAIL):  # the second is slower, and seldom needed
             picture, scale = photo_picture(_source(file), limits)
             found: list[Reply] = self._send(request(Picture(**picture)))["faces"]
-            if scale == 1 or all(face["skipped"] != "too small" for face in found):
+            if scale == 1 or all(face["box"][2] >= SMALL_FACE for face in found):
                 break
         for face in found:
             for place in (face["box"], *face.get("landmarks", ())):

@@ -16,7 +16,7 @@ from recognd.plugin.types import Context, Extractor, Floats, Image, overrides
 from recognd.recognition import fitted
 from recognd.recognition.calibration import UNCALIBRATED
 from recognd.recognition.calibration_file import read_calibration
-from recognd.recognition.stages import Member
+from recognd.recognition.fusion import Member
 from recognd.settings import Recognition
 
 TOLERANCE = 1e-3

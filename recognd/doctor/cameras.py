@@ -13,11 +13,11 @@ from recognd.doctor.findings import Finding, hint, ok, problem
 from recognd.engine.cameras import source_opener
 from recognd.engine.station import dozing_of
 from recognd.host.loader import load_plugins
+from recognd.protocol.doubts import ADVICE
 from recognd.protocol.errors import RecogndError
 from recognd.protocol.status import CameraStatus
 from recognd.settings import Settings
 from recognd.vision.finder import Finder
-from recognd.vision.quality import Flaw
 
 SECONDS_FOR_KEY_FRAMES = 4.5
 """Enough for two at the longest interval that cameras usually come set to."""
@@ -30,15 +30,6 @@ STATE_ADVICE = {
     "dark": "Light the scene, or uncover the lens.",
     "stalled": "Its picture has frozen. Restart the camera; recognd reconnects by itself.",
 }
-FLAW_ADVICE: dict[str, str] = {
-    Flaw.TOO_SMALL: "Come closer, or give the camera a higher resolution or a narrower view.",
-    Flaw.CUT_OFF: "Aim the camera so that whole heads are in the picture.",
-    Flaw.TURNED_AWAY: "Put the camera at eye height, where people walk towards it.",
-    Flaw.TOO_DARK: "Light faces from the front, and keep windows and lamps out of the view.",
-    Flaw.WASHED_OUT: "Lower the camera's exposure, or shade it from direct light.",
-    Flaw.BLURRED: "Clean and focus the lens, and add light, which shortens the exposure.",
-}
-OTHER_FLAW_ADVICE = "Face the camera in good light, with nothing over your face."
 
 
 def examine_running(settings: Settings, cameras: Mapping[str, CameraStatus]) -> Iterator[Finding]:
@@ -57,6 +48,9 @@ def examine_running(settings: Settings, cameras: Mapping[str, CameraStatus]) -> 
             yield problem(topic, fact, STATE_ADVICE.get(state) or _advice(camera.source, fact))
         if state == "online" or camera.usable or camera.skipped:
             yield faces(topic, camera.usable, camera.skipped)
+        if camera.advice:
+            reasons = "; ".join(f"{visits} times: {why}" for why, visits in camera.unsure.items())
+            yield hint(topic, f"unsure {reasons}".replace(" 1 times", " once"), camera.advice)
         if camera.unserved:
             fact = f"{camera.unserved} smaller faces in view are too many to be served"
             yield hint(topic, fact, "Narrow the view with zone, or raise smallest_face.")
@@ -122,7 +116,7 @@ def faces(topic: str, usable: int, skipped: Mapping[str, int]) -> Finding:
     fact = f"{usable} of {seen} faces were usable" + (f"; skipped: {reasons}" if flaws else "")
     if flaws.total() <= MOSTLY_SKIPPED * seen:
         return ok(topic, fact)
-    advice = FLAW_ADVICE.get(flaws.most_common(1)[0][0], OTHER_FLAW_ADVICE)
+    advice = ADVICE[flaws.most_common(1)[0][0]]
     return (hint if usable else problem)(topic, fact, advice)
 
 

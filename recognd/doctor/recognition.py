@@ -100,7 +100,9 @@ def verdicts(status: Report) -> Iterator[Finding]:
         return
     if unnamed := [visit.score for visit in status.present if not visit.name]:
         fact += f"; a face in view scores {max(unnamed):.1f}; a name needs {status.threshold}"
-    advice = f"If you were among them, your photos are unlike the camera's view. Run {ENROL_LIVE}."
+    advice = f"If a resident was called stranger, add photos from the camera, with {ENROL_LIVE}."
+    if not visits["stranger"]:
+        advice = "The lines on each camera say why, once a visit has been announced as unsure."
     yield hint("visits", fact, advice)
 
 

@@ -1,6 +1,5 @@
 """Learning from what users say of a visit, and unlearning what that contradicts."""
 
-import math
 from collections.abc import Sequence
 
 from recognd.engine import enrolling
@@ -41,11 +40,11 @@ def lift_rejections(engine: Engine, person: Person, faces: Vectors, others: Vect
     A real lookalike stays: the faces are more like the person's own than like theirs.
     """
     matcher = engine.recogniser.matcher
-    needed = max(matcher.likeness(faces, others, math.inf) or 0, matcher.threshold)
+    needed = max(matcher.likeness(faces, others) or 0, matcher.threshold)
     mistaken = {
         added
         for photo, impostor, added in engine.gallery.photos(person)
-        if impostor and (matcher.likeness(faces, engine.face(photo), math.inf) or 0) > needed
+        if impostor and (matcher.likeness(faces, engine.face(photo)) or 0) > needed
     }
     photos = engine.gallery.photos(person)
     if lifted := [photo for photo, impostor, added in photos if impostor and added in mistaken]:

@@ -1,6 +1,5 @@
 """The one way into the gallery, with the checks that keep two people from being mixed up."""
 
-import math
 from collections.abc import Sequence
 
 from recognd.engine.core import Engine
@@ -63,7 +62,7 @@ def refuse_spoof(liveness: Liveness) -> None:
 def is_same_person(engine: Engine, person: Person, candidates: Sequence[Candidate]) -> bool:
     """Whether faces are so like a person's that a shared name is no coincidence."""
     own = joined(engine.faces_of(person))
-    likeness = engine.recogniser.matcher.likeness(pooled(candidates), own, math.inf)
+    likeness = engine.recogniser.matcher.likeness(pooled(candidates), own)
     return likeness is not None and likeness >= NAMESAKE
 
 

@@ -12,8 +12,8 @@ from recognd.history.keeper import Keeper
 from recognd.history.pictures import Picture
 from recognd.protocol.history import PastVisit
 from recognd.recognition.evidence import Sample
+from recognd.recognition.fusion import Member
 from recognd.recognition.portraits import Kept
-from recognd.recognition.stages import Member
 from recognd.recognition.strangers import CALLS_KEPT, MAX_STRANGERS, Call, Stranger
 from recognd.recognition.visit import Visit
 

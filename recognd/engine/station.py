@@ -11,6 +11,7 @@ from recognd.capture.addresses import shown
 from recognd.capture.camera import Camera
 from recognd.capture.feed import Pixels
 from recognd.plugin import Image
+from recognd.protocol.doubts import ADVICE
 from recognd.protocol.errors import Unavailable, encodable
 from recognd.protocol.events import CameraState, Event
 from recognd.protocol.status import CameraStatus, Dozing
@@ -64,7 +65,8 @@ class Station(ABC):
             fixtures=self.pipeline.fixtures,
             zone=self.options.zone,
             ignore=self.options.ignore,
-            unsure=dict(self.pipeline.unsure),
+            unsure=dict(self.pipeline.unsure.most_common()),
+            advice=next((ADVICE[why] for why, _ in self.pipeline.unsure.most_common(1)), None),
         )
 
     def _count(self, frames: int, arrived: float, started: float) -> None:

@@ -71,7 +71,8 @@ class Visitors:
     def relabel(self, visit: Visit, match: Match, visitor: str | None = None) -> None:
         """Record what a user has said of a visit that is over. An open one is judged afresh."""
         if visit not in self._present():
-            visit.announced, visit.visitor = match, visitor
+            visit.relabel(match)
+            visit.visitor = visitor
             self._owners.pop(visit, None)
 
     def get(self, visit_id: str) -> Visit | None:

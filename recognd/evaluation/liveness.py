@@ -21,7 +21,7 @@ from recognd.recognition.matcher import Matcher
 from recognd.recognition.pipeline import Pipeline
 from recognd.recognition.stages import Stages
 from recognd.vision.geometry import Frame
-from recognd.vision.quality import flaw
+from recognd.vision.quality import assess_still
 
 KINDS = ("live", "spoof")
 
@@ -65,7 +65,7 @@ def measure(folder: Path, stages: Stages, progress: Progress) -> Iterator[dict[s
 def judge_still(photo: Image, stages: Stages) -> Finding | None:
     """Judge the largest face, if it is usable."""
     faces = stages.finder.in_photo(photo)
-    if not faces or flaw(faces[0]):
+    if not faces or not assess_still(faces[0]).merit:
         return None
     answer = liveness_of_still(stages.liveness, photo, faces[0].detection)
     return Finding(0 if answer is Liveness.LIVE else None, answer is Liveness.SPOOF)

@@ -8,7 +8,8 @@ import numpy as np
 from recognd.evaluation.survey import Progress, Survey
 from recognd.evaluation.trials import Outcome, Protocol, run_trials
 from recognd.recognition.calibration import UNCALIBRATED
-from recognd.recognition.stages import Member, Stages
+from recognd.recognition.fusion import Member
+from recognd.recognition.stages import Stages
 
 FUSED = "fused"
 HINDSIGHT_RATE = 0.01

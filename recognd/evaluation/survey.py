@@ -19,7 +19,7 @@ from recognd.recognition.stages import Vectors
 from recognd.vision import samples
 from recognd.vision.finder import Finder
 from recognd.vision.geometry import whole
-from recognd.vision.quality import flaw
+from recognd.vision.quality import assess_still, enrolment_flaw
 
 Progress = Callable[[int, int], None]
 
@@ -81,9 +81,9 @@ def shot_of(person: str, photo: Image, finder: Finder) -> Shot:
         (face for face in faces if face.width >= COMPARABLE_WIDTH * faces[0].width),
         key=lambda face: math.dist(face.detection.box.centre, whole(photo).centre),
     )
-    if problem := flaw(subject):
-        return Shot(person, skipped=str(problem))
-    return Shot(person, subject.pixels, enrollable=not flaw(subject, enrolling=True))
+    if not (quality := assess_still(subject)).merit:
+        return Shot(person, skipped=str(quality.flaw))
+    return Shot(person, subject.pixels, enrollable=not enrolment_flaw(subject))
 
 
 def survey(shots: Iterable[Shot], extractors: Mapping[str, GuardedExtractor]) -> Survey:

@@ -10,8 +10,8 @@ from recognd.evaluation.survey import Survey
 from recognd.plugin import Floats, Labels
 from recognd.protocol.errors import RecogndError
 from recognd.protocol.person import Person
+from recognd.recognition.fusion import Member
 from recognd.recognition.matcher import Matcher
-from recognd.recognition.stages import Member
 
 
 @dataclass(frozen=True)

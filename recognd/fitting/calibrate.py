@@ -8,14 +8,15 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from recognd.evaluation.survey import Progress, Shot, sample_shots, shots_in, survey
+from recognd.fitting.boundaries import RARE
 from recognd.fitting.crowd import USUAL_PHOTOS, Crowd
 from recognd.fitting.duplicates import duplicates
 from recognd.fitting.imitated import groups_in_conditions, imitated_cameras
 from recognd.fitting.recipes import Measurements, fit_calibration, trials_of
-from recognd.fitting.subspace import fit_subspace
+from recognd.fitting.subspace import fit_conditions, fit_variation
 from recognd.host.guard import GuardedExtractor
 from recognd.protocol.errors import RecogndError
-from recognd.recognition.calibration import Calibration
+from recognd.recognition.calibration import UNCALIBRATED, Calibration
 from recognd.recognition.calibration_file import (
     calibration_path,
     read_calibration,
@@ -28,11 +29,8 @@ FEWEST_SAMPLE_TEMPLATES = 40
 FEWEST_PEOPLE = 3
 CONDITIONS, CAMERAS = 160, 24
 """Random ones, to learn the subspace from and to try it on: 1,200 faces, or 25 s of SFace."""
-MOST_AXES, DIMENSIONS_PER_AXIS, EMPHASIS = 60, 5, 0.25
-"""Chosen with local binary patterns and MobileFaceNet, on other cameras than the samples'."""
-MARGIN = 0.8
-"""In scores. More than a shipped calibration gets: the samples are one camera, of adults."""
-BELOW_FLOOR = 0.01
+MARGIN, BELOW_FLOOR = 0.8, 0.01
+"""The samples are one camera, of adults. Chosen with other extractors, at other cameras."""
 
 
 def crowd_of(shots: Iterable[Shot], extractor: GuardedExtractor) -> Crowd:
@@ -50,18 +48,23 @@ def on_samples(
         groups.append(group)
         progress(len(groups), CONDITIONS)
     faces, dimensions = plain.vectors.shape
-    axes = min(dimensions // DIMENSIONS_PER_AXIS + 1, MOST_AXES)
     shrinkage = dimensions / (dimensions + faces)  # the longer the vectors, the less the faces show
-    conditions = fit_subspace(plain.vectors, groups, axes, shrinkage, EMPHASIS)
-    imitated = list(imitated_cameras(plain, samples, CAMERAS))
-    measured = Measurements(
-        conditions,
-        plain,
-        cameras=[trials_of([plain], conditions)],
-        hard=[trials_of((alike for alike, _ in imitated), conditions)],
-        mismatched=[trials_of((mismatched for _, mismatched in imitated), conditions)],
+    draft = replace(  # forty people can weigh only a few facts
+        UNCALIBRATED,
+        charges=dict.fromkeys(["shared", "noise", "probe_noise"], 0),
+        allowances=dict.fromkeys(["unfamiliarity", "noise", "probe_noise"], 0),
+        conditions=fit_conditions(plain, groups, min(dimensions // 5 + 1, 60), shrinkage),
+        scatter=fit_variation(plain, 1)[1],
     )
-    return fit_calibration(measured, MARGIN, BELOW_FLOOR)
+    imitated = zip(*imitated_cameras(plain, samples, CAMERAS), strict=True)
+    own, alike, mismatched = (trials_of(crowds, draft) for crowds in ([plain], *imitated))
+    measured = Measurements(
+        cameras=[own],
+        worth=[(own, 1), (alike, 0.25)],
+        bounds=[(alike, RARE)],
+        floors=[(own, BELOW_FLOOR), (mismatched, 3 * BELOW_FLOOR)],
+    )
+    return fit_calibration(draft, measured, plain, MARGIN)
 
 
 def stages_for(settings: Settings, only: str | None) -> Stages:

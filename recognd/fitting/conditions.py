@@ -47,11 +47,19 @@ def _shadows(random: Random) -> Change:
 
 
 def _cover(random: Random) -> Change:
-    """Something that reaches in from one side, most often the top or the bottom."""
+    """Something that reaches in from one side, most often the top or the bottom.
+
+    Half the time everybody wears one of their own, as they do masks and hats.
+    """
     angle = np.pi * random.choice([0.5, 1.5, random.uniform(0, 2)])
     depth = (_X - _MIDDLE[0]) * np.cos(angle) + (_Y - 64) * np.sin(angle) - random.uniform(0, 30)
-    opacity, cloth = ((depth + 6 * _field(random, 4, 5)) / 2).clip(0, 1), _cloth(random)
-    return lambda face: face + opacity * (cloth - face)
+    styles = [(_field(random, 4, 5), _cloth(random)) for _ in range(random.choice([1, 6]))]
+
+    def change(face: Floats) -> Floats:
+        edge, cloth = styles[random.integers(len(styles))]
+        return np.asarray(face + ((depth + 6 * edge) / 2).clip(0, 1) * (cloth - face))
+
+    return change
 
 
 def _patches(random: Random) -> Change:
@@ -69,7 +77,10 @@ def _patches(random: Random) -> Change:
 def _tones(random: Random) -> Change:
     """Another sensor: its mixture of colours, and its curve from light to level."""
     curve = np.cumsum(random.gamma(2, 1, 6))
-    black, white = random.uniform(0, 70), random.uniform(170, 290)
+    black = random.uniform(0, 70)
+    white = random.choice(
+        [random.uniform(170, 290), black + random.uniform(25, 90)], p=[0.75, 0.25]
+    )
     levels = np.interp(np.arange(256), np.linspace(0, 255, 6), curve - curve[0])
     levels = black + (white - black) * levels / levels[-1]
     grey = np.tile(random.dirichlet([1, 1, 1]), (3, 1))
@@ -87,7 +98,7 @@ def _distortion(random: Random) -> Change:
 
 def _optics(random: Random) -> Change:
     """Blur or sharpening, and noise."""
-    across, down = (random.uniform(0.4, 2) * random.lognormal(0, 0.3, 2)).tolist()
+    across, down = (random.uniform(0.4, 2.5) * random.lognormal(0, 0.5, 2)).tolist()
     detail, noise = random.choice([0, 0, 3]), random.uniform(0, 8)
 
     def change(face: Floats) -> Floats:

@@ -10,35 +10,18 @@ import numpy as np
 from recognd.evaluation.survey import Survey
 from recognd.host.guard import GuardedExtractor
 from recognd.plugin import Floats, Labels
-from recognd.recognition.calibration import coherence, unfamiliarity
-from recognd.recognition.conditions import ConditionSubspace, novelty, shared
+from recognd.recognition.calibration import Calibration, Facts, Weights, facts
 
 USUAL_PHOTOS = 5
-MOST_TEMPLATES = 300
-MOST_PROBES = 3000
-PROBES_AT_ONCE = 200
-"""These three bound the time and memory that a large folder takes."""
-
-
-class Pairs(NamedTuple):
-    """What is known of each of many pairs of a face and a template."""
-
-    similarity: Floats
-    shared: Floats
-    unfamiliarity: Floats
-    coherence: Floats
-
-    @classmethod
-    def pooled(cls, parts: Iterable[Self]) -> Self:
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
-
-    def compensated(self, compensation: float) -> Floats:
-        return np.asarray(self.similarity - compensation * self.shared)
+MOST_TEMPLATES, MOST_PROBES = 200, 1500
+"""These bound the time and memory that a large folder takes."""
 
 
 class Trial(NamedTuple):
-    strangers: Pairs
-    residents: Pairs
+    """Each row is a pair of a probe and a template: its similarity, and then its `Facts`."""
+
+    strangers: Floats
+    residents: Floats
     """Without the faces that went into the templates."""
     couples: int
     """How many pairs of different people are among the strangers."""
@@ -46,7 +29,13 @@ class Trial(NamedTuple):
     @classmethod
     def pooled(cls, parts: Iterable[Self]) -> Self:
         strangers, residents, couples = zip(*parts, strict=True)
-        return cls(Pairs.pooled(strangers), Pairs.pooled(residents), sum(couples))
+        return cls(np.concatenate(strangers), np.concatenate(residents), sum(couples))
+
+
+def less(pairs: Floats, weights: Weights) -> Floats:
+    """Return the pairs' similarities, less their weighed facts."""
+    row = np.array([1, *(-weights.get(fact, 0) for fact in Facts._fields)], np.float32)
+    return np.asarray(pairs @ row)
 
 
 @dataclass(frozen=True)
@@ -66,11 +55,6 @@ class Crowd:
         return cls(extractor, faces.vectors[extractor.name], faces.labels)
 
     @property
-    def probes(self) -> Labels:
-        """The rows that are tried against templates."""
-        return np.arange(len(self.vectors))[:: math.ceil(len(self.vectors) / MOST_PROBES)]
-
-    @property
     def people(self) -> int:
         return len(np.unique(self.labels))
 
@@ -78,50 +62,40 @@ class Crowd:
         kept = ~np.isin(self.labels, list(labels))
         return Crowd(self.extractor, self.vectors[kept], self.labels[kept])
 
-    def albums(self, photos: int) -> Labels:
+    def albums(self, photos: int, most: int = MOST_TEMPLATES) -> Labels:
         """Return (n, photos) rows from which templates can be made, everyone's first run first."""
         order = np.argsort(self.labels, kind="stable")
         people = np.split(order, np.flatnonzero(np.diff(self.labels[order])) + 1)
         runs = [
             (start, rows) for rows in people for start in range(0, len(rows) - photos + 1, photos)
         ]
-        runs.sort(key=lambda run: run[0])
-        albums = [rows[start : start + photos] for start, rows in runs[:MOST_TEMPLATES]]
+        runs.sort(key=lambda run: (run[0], -len(run[1])))
+        albums = [rows[start : start + photos] for start, rows in runs[:most]]
         return np.array(albums, int).reshape(-1, photos)
 
-    def compare(self, albums: Labels) -> tuple[Floats, Labels, Labels]:
-        """Return (probes, albums) similarities, and which are strangers' and which residents'."""
-        templates = np.stack([self.extractor.as_template(each) for each in self._enrolled[albums]])
-        probes = self.probes
-        batches = np.split(self.vectors[probes], range(PROBES_AT_ONCE, len(probes), PROBES_AT_ONCE))
-        similarities = np.vstack([self.extractor.similarity(batch, templates) for batch in batches])
-        strangers = self.labels[probes, None] != self.labels[albums[:, 0]]
-        enrolled = (probes[:, None, None] == albums).any(axis=2)
-        residents = ~strangers & ~enrolled
+    def pairs(
+        self, calibration: Calibration, seen: Labels, albums: Labels
+    ) -> tuple[Floats, Labels, Labels]:
+        """Return (probes, albums) pairs, and which are strangers' and which residents'."""
+        enrolled = self.vectors if self.enrolled_as is None else self.enrolled_as
+        probes = calibration.pool(self.extractor, self.vectors[seen])
+        people = calibration.pool(self.extractor, enrolled[albums])
+        similarity = self.extractor.similarity(probes.vector, people.vector)
+        whose = self.labels[seen[:, 0]], self.labels[albums[:, 0]]
+        strangers = np.not_equal.outer(*whose)
+        residents = ~strangers & ~np.equal.outer(seen, albums).any(axis=(1, 3))
         if self.couples is not None:
-            strangers &= self.couples[np.ix_(self.labels[probes], self.labels[albums[:, 0]])]
-        return similarities, strangers, residents
+            strangers &= self.couples[np.ix_(*whose)]
+        pairs = np.dstack(np.broadcast_arrays(similarity, *facts(probes, people)))
+        return pairs, strangers, residents
 
-    def trial(self, conditions: ConditionSubspace, photos: int) -> Trial:
-        """Try the faces against templates of so many photos. It is empty if nobody has as many."""
-        if not len(albums := self.albums(photos)):
-            nothing = Pairs(*np.empty((len(Pairs._fields), 0), np.float32))
-            return Trial(nothing, nothing, 0)
-        similarities, strangers, residents = self.compare(albums)
-        probes = conditions.coordinates(self.vectors[self.probes])
-        enrolled = conditions.coordinates(self._enrolled)[albums]
-        facts = np.broadcast_arrays(
-            similarities,
-            shared(probes, enrolled.mean(axis=1)),
-            unfamiliarity(novelty(probes), novelty(enrolled).mean(axis=1)),
-            np.array([coherence(self.extractor, each) for each in self._enrolled[albums]], "f4"),
-        )
-        couples = len(np.unique(self.labels[albums])) * (self.people - 1) // 2
-        of_strangers, of_residents = (
-            Pairs(*(fact[kind] for fact in facts)) for kind in (strangers, residents)
-        )
-        return Trial(of_strangers, of_residents, couples)
-
-    @property
-    def _enrolled(self) -> Floats:
-        return self.vectors if self.enrolled_as is None else self.enrolled_as
+    def trial(self, calibration: Calibration, looks: int, photos: int) -> Trial:
+        """Try so many looks against so many photos. It is empty if nobody has as many."""
+        seen, albums = self.albums(looks, len(self.labels)), self.albums(photos)
+        if not (len(seen) and len(albums)):
+            nobody = np.empty((0, 1 + len(Facts._fields)), np.float32)
+            return Trial(nobody, nobody, 0)
+        seen = seen[:: math.ceil(len(seen) / MOST_PROBES)]
+        pairs, strangers, residents = self.pairs(calibration, seen, albums)
+        people = (len(np.unique(self.labels[rows])) for rows in (seen, albums))
+        return Trial(pairs[strangers], pairs[residents], next(people) * (next(people) - 1) // 2)

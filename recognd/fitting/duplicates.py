@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from recognd.fitting.crowd import Crowd
+from recognd.fitting.crowd import MOST_PROBES, Crowd, less
 from recognd.recognition.calibration import Calibration
-from recognd.recognition.conditions import ORDINARY
 
 STANDING_OUT = 3.5
 """In standard deviations of the other pairs, since a harsh camera makes everyone look alike."""
@@ -16,16 +15,18 @@ def duplicates(crowd: Crowd, calibration: Calibration) -> list[tuple[int, int]]:
 
     The test is strict: a true look-alike is just what a calibration must not leave out.
     """
-    albums = crowd.albums(1)
-    similarities, strangers, residents = crowd.compare(albums)
+    seen, albums = crowd.albums(1, MOST_PROBES), crowd.albums(1)
+    pairs, strangers, residents = crowd.pairs(calibration, seen, albums)
+    similarities = pairs[..., 0]
     usual = np.median(similarities[strangers])
     deviation = DEVIATION_PER_MAD * np.median(np.abs(similarities[strangers] - usual))
-    *_, named, certain = calibration.quantiles_for(1) + ORDINARY * calibration.compensation
+    charged = usual - np.median(less(pairs[strangers], calibration.charges))
+    *_, named, certain = np.add(calibration.quantiles, charged)
     own = np.quantile(similarities[residents], 0.25) if residents.any() else certain
     bar = max(min(own, certain), named, usual + STANDING_OUT * deviation)
 
     people = int(crowd.labels.max()) + 1
-    ends = crowd.labels[crowd.probes, None], crowd.labels[albums[:, 0]]
+    ends = crowd.labels[seen], crowd.labels[albums[:, 0]]
     codes = (np.minimum(*ends) * people + np.maximum(*ends))[strangers]
     pairs, members, sizes = np.unique(codes, return_inverse=True, return_counts=True)
     means = np.bincount(members, similarities[strangers]) / sizes

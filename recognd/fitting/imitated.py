@@ -26,18 +26,18 @@ def groups_in_conditions(
 
 
 def imitated_cameras(
-    crowd: Crowd, shots: Sequence[Shot], count: int
+    crowd: Crowd, shots: Sequence[Shot], count: int, people: int = PEOPLE_AT_ONCE
 ) -> Iterator[tuple[Crowd, Crowd]]:
     """Yield a few of a crowd at each of `count` cameras: enrolled there, and enrolled as they were.
 
     `shots` are those that the crowd was made from.
     """
     random, faces = np.random.default_rng(1), [s.face for s in shots if s.face is not None]
-    albums = crowd.albums(USUAL_PHOTOS + 1)
+    albums = crowd.albums(USUAL_PHOTOS + 1, len(faces))
     albums = albums[np.unique(crowd.labels[albums[:, 0]], return_index=True)[1]]
     for _ in range(count):
         show = random_condition(random)
-        rows = random.choice(albums, min(PEOPLE_AT_ONCE, len(albums)), replace=False).ravel()
+        rows = random.choice(albums, min(people, len(albums)), replace=False).ravel()
         vectors = crowd.extractor.extract(np.stack([show(faces[row]) for row in rows]))
         alike = Crowd(crowd.extractor, vectors, crowd.labels[rows])
         yield alike, replace(alike, enrolled_as=crowd.vectors[rows])

@@ -1,46 +1,38 @@
 """The ways to a calibration: from crowds of people, or from an earlier one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from msgspec.structs import replace
 
-from recognd.fitting.crowd import USUAL_PHOTOS, Crowd, Trial
-from recognd.fitting.floors import USUAL, fit_floor
+from recognd.fitting.boundaries import COUPLES_FOR_TAIL, fit_weights, quantiles_of
+from recognd.fitting.crowd import USUAL_PHOTOS, Crowd, Trial, less
 from recognd.fitting.subspace import carry_subspace
-from recognd.fitting.tails import RARE, quantiles_at, raised
 from recognd.plugin import Floats
-from recognd.recognition.calibration import PHOTOS, Calibration, Floor, to_scores
-from recognd.recognition.conditions import STORED, ConditionSubspace, shared
+from recognd.recognition.calibration import SCORES, Calibration, Weights, to_scores
+from recognd.recognition.subspace import STORED
 
-COMPENSATIONS = (0, *np.geomspace(0.02, 8, 24).tolist())
-"""The values that are tried, in deviations of strangers' similarities."""
-RELATIVES_NAMED = 0.028
-"""For any one number of photos. Over the usual mixture of one to five, that comes to under 2%."""
-HARD_WEIGHT = 0.25
-"""What a resident in hard conditions counts for: most doors have none."""
-WEAKEST_SHARE = 0.05
-PEOPLE_IN_SAMPLE_SCORES = 32
+SHAPES = {(1, 1): 2, (1, USUAL_PHOTOS): 5, (3, 1): 1, (3, 3): 3}
+"""Looks against photos, and how much each counts: the rates must hold for all of them."""
 
 Trials: TypeAlias = list[Trial]
-"""One for each number of `PHOTOS`."""
+"""One for each of `SHAPES`."""
 
 
 @dataclass(frozen=True)
 class Measurements:
-    """All that a calibration is fitted to, under one subspace of conditions."""
+    """All that a calibration is fitted to."""
 
-    conditions: ConditionSubspace
-    samples: Crowd
     cameras: Sequence[Trials]
-    """Real ones, the samples' first. Strangers' scores are normal at the worst of these."""
-    hard: Sequence[Trials]
-    """People who all share something. One resident's threshold must still keep the rate here."""
-    mismatched: Sequence[Trials]
-    """People who were enrolled in other conditions than they are seen in."""
-    relatives: Trials | None = None
+    """Real ones. Strangers' scores are normal at the worst of these."""
+    worth: Sequence[tuple[Trials, float]]
+    """Whose verdicts the weights are to make the most of, and how much each set counts."""
+    bounds: Sequence[tuple[Trials, float]]
+    """Other strangers, and the share of them that one resident's threshold may pass."""
+    floors: Sequence[tuple[Trials, float]]
+    """Residents, and the share of them that may fall below the floor."""
 
 
 class Seen(NamedTuple):
@@ -51,122 +43,122 @@ class Seen(NamedTuple):
     in_conditions: Floats
 
 
-def trials_of(crowds: Iterable[Crowd], conditions: ConditionSubspace) -> Trials:
+def trials_of(crowds: Iterable[Crowd], calibration: Calibration) -> Trials:
     """Try each crowd among itself, and pool the outcomes."""
-    each = [[crowd.trial(conditions, photos) for photos in PHOTOS] for crowd in crowds]
+    each = [[crowd.trial(calibration, *shape) for shape in SHAPES] for crowd in crowds]
     return [Trial.pooled(row) for row in zip(*each, strict=True)]
 
 
 def fit_calibration(
-    measured: Measurements,
-    margin: float,
-    below_floor: float,
-    compensations: Sequence[float] = COMPENSATIONS,
+    draft: Calibration, measured: Measurements, samples: Crowd, margin: float
 ) -> Calibration:
-    """Compensate by as much as names most residents, given the threshold that it then takes.
+    """Complete a `draft` that has subspaces, and names the facts that it is to weigh.
 
-    `margin` is in scores, above the worst camera. `below_floor` is a share of residents.
+    `margin` is in deviations of strangers' similarities, above the worst camera.
     """
-    bounds = [(trials, RARE) for trials in measured.hard]
-    bounds += [(measured.relatives, RELATIVES_NAMED)] if measured.relatives else []
+    cameras = [trial for trials in measured.cameras for trial in trials if len(trial.strangers)]
+    spread = float(cameras[0].strangers[:, 0].std())
 
-    def quantiles(compensation: float) -> Floats:
-        worst = np.max([_quantiles(trials, compensation) for trials in measured.cameras], axis=0)
-        rows = raised(worst, margin)
-        for trials, share in bounds:
-            rare = [_passed_by(share, trial, compensation) for trial in trials]
-            rows += (np.maximum.accumulate(rare) - rows[:, 2]).clip(min=0)[:, None]
-        return raised(rows)
+    def reached(charges: Weights) -> Floats:
+        """What a name takes, for each set of strangers."""
+        usual = [_quantiles(trial, charges)[2] + margin * spread for trial in cameras]
+        others = [(less(trial.strangers, charges), rate) for trial, rate in _each(measured.bounds)]
+        return np.array(usual + [np.quantile(each, 1 - rate) for each, rate in others])
 
-    def residents_named(compensation: float) -> float:
-        """Softened, so that where all are named, being well clear still counts."""
-        needed = quantiles(compensation)[USUAL, 2]
+    def depths(allowances: Weights) -> Floats:
+        """How far below zero the floor must be, for each set of residents."""
+        own = [(less(trial.residents, allowances), rate) for trial, rate in _each(measured.floors)]
+        return -np.array([np.quantile(each, rate) for each, rate in own])
 
-        def at(trials: Trials) -> float:
-            clearance = trials[USUAL].residents.compensated(compensation) - needed
-            return float(np.tanh(clearance / spread).mean())
+    def overall(clearance: Callable[[Trial], Floats]) -> float:
+        """Softened, so that where all get their verdict, being well clear still counts."""
+        return sum(
+            count * weight * float(np.tanh(clearance(trial) / spread).mean())
+            for trials, count in measured.worth
+            for trial, weight in zip(trials, SHAPES.values(), strict=True)
+            if len(trial.residents)
+        ) / sum(SHAPES.values())
 
-        usual, hard = (np.mean([*map(at, kind)]) for kind in (measured.cameras, measured.hard))
-        return float(usual + HARD_WEIGHT * hard)
+    def residents_named(charges: Weights, needed: float) -> float:
+        return overall(lambda trial: less(trial.residents, charges) - needed)
 
-    spread = float(measured.cameras[0][USUAL].strangers.similarity.std())
-    compensation = max((each * spread for each in compensations), key=residents_named)
-    rows, others = quantiles(compensation), [*measured.hard, *measured.mismatched]
-    floor = fit_floor(measured.cameras, others, below_floor, rows[USUAL, 1])
-    calibration = Calibration(_as_tuples(rows), floor, measured.conditions, compensation)
-    return _rated(calibration, measured.samples)
+    def strangers_told(allowances: Weights, depth: float) -> float:
+        """A stranger must be below everybody's floor, so it is the likest that count."""
+        likest = (0.9, 0.98)
+        return overall(
+            lambda trial: -(depth + np.quantile(less(trial.strangers, allowances), likest)) / 3
+        )
+
+    charges = fit_weights(list(draft.charges), reached, residents_named, spread)
+    allowances = fit_weights(list(draft.allowances), depths, strangers_told, spread)
+    row = np.max([_quantiles(trial, charges) for trial in cameras], axis=0)
+    quantiles = tuple((row + reached(charges).max() - row[2]).tolist())
+    floor = -float(depths(allowances).max())
+    fitted = replace(
+        draft, quantiles=quantiles, floor=floor, charges=charges, allowances=allowances
+    )
+    return _rated(fitted, samples)
 
 
 def tightened(calibration: Calibration, crowd: Crowd) -> Calibration:
     """Lower every score by as much as one more camera's strangers call for."""
-    own = _quantiles(trials_of([crowd], calibration.conditions), calibration.compensation)
-    return calibration.at_least(own[:, 2])
+    needed = to_scores(_worst(calibration, crowd)[2], calibration.quantiles) - SCORES[2]
+    return replace(calibration, tightening=max(calibration.tightening, float(needed)))
 
 
-def carried_over(calibration: Calibration, before: Seen, after: Seen) -> Calibration:
+def carried_over(old: Calibration, before: Seen, after: Seen) -> Calibration:
     """Make a retrained model as strict, at each of several cameras, as the old one was there."""
-    old_faces, new_faces = (
+    faces = [
         np.vstack([side.in_conditions, *(crowd.vectors for crowd in side.cameras)])
         for side in (before, after)
+    ]
+    was, now = (side.cameras[0].trial(old, 1, 1).strangers[:, 0] for side in (before, after))
+    scale = float(now.std() / was.std())
+    new = replace(
+        old,
+        floor=float(now.mean() + scale * (old.floor - was.mean())),
+        charges={fact: scale * weight for fact, weight in old.charges.items()},
+        allowances={fact: scale * weight for fact, weight in old.allowances.items()},
+        conditions=carry_subspace(old.conditions, *faces),
+        variation=carry_subspace(old.variation, *faces),
+        childhood=carry_subspace(old.childhood, *faces),
     )
-    conditions = carry_subspace(calibration.conditions, old_faces, new_faces)
-    old, new = (side.cameras[0].trial(ConditionSubspace(), 1).strangers for side in (before, after))
-    scale = float(new.similarity.std() / old.similarity.std())
-    compensation = scale * calibration.compensation
 
-    def at_camera(old: Crowd, new: Crowd) -> Floats:
-        source = raised(
-            _quantiles(trials_of([old], calibration.conditions), calibration.compensation)
-        )
-        target = raised(_quantiles(trials_of([new], conditions), compensation))
-        slopes = (target[:, 2] - target[:, 0]) / (source[:, 2] - source[:, 0])
-        return np.asarray(target[:, :1] + slopes[:, None] * (calibration.quantiles - source[:, :1]))
+    def at_camera(old_view: Crowd, new_view: Crowd) -> Floats:
+        source, target = _worst(old, old_view), _worst(new, new_view)
+        slope = (target[2] - target[0]) / (source[2] - source[0])
+        return np.asarray(target[0] + slope * (old.quantiles - source[0]))
 
-    quantiles = raised(np.max(list(map(at_camera, before.cameras, after.cameras)), axis=0))
-    # A similarity of s becomes shift + scale * s, and so does a coherence.
-    shift, floor = float(new.similarity.mean() - scale * old.similarity.mean()), calibration.floor
-    shifts = shift * (1 - floor.per_coherence * (np.array(PHOTOS) > 1))
-    levels = _as_tuples(shifts + scale * np.array(floor.levels))
-    floor = Floor(levels, floor.per_coherence, scale * floor.per_novelty)
-    carried = Calibration(
-        _as_tuples(quantiles), floor, conditions, compensation, calibration.tightening
-    )
-    return _rated(carried, after.cameras[0])
+    quantiles = np.max(list(map(at_camera, before.cameras, after.cameras)), axis=0)
+    return _rated(replace(new, quantiles=tuple(quantiles.tolist())), after.cameras[0])
 
 
-def _quantiles(trials: Trials, compensation: float) -> Floats:
-    return np.array([quantiles_at(trial, compensation) for trial in trials])
+def _each(sets: Iterable[tuple[Trials, float]]) -> list[tuple[Trial, float]]:
+    return [(trial, rate) for trials, rate in sets for trial in trials if len(trial.residents)]
 
 
-def _passed_by(share: float, trial: Trial, compensation: float) -> float:
-    strangers = trial.strangers.compensated(compensation)
-    return float(np.quantile(strangers, 1 - share)) if len(strangers) else -np.inf
+def _quantiles(trial: Trial, charges: Weights) -> Floats:
+    if not len(trial.strangers):
+        return np.full(len(SCORES), -np.inf)
+    return quantiles_of(less(trial.strangers, charges), trial.couples >= COUPLES_FOR_TAIL)
+
+
+def _worst(calibration: Calibration, crowd: Crowd) -> Floats:
+    rows = [_quantiles(trial, calibration.charges) for trial in trials_of([crowd], calibration)]
+    return np.asarray(np.max(rows, axis=0))
 
 
 def _rated(calibration: Calibration, samples: Crowd) -> Calibration:
-    """Add what fusion needs to know."""
+    """Add what fusion needs: the weakest 5% of residents' scores, and those of 32 strangers."""
 
-    def scores(similarities: Floats, photos: int) -> Floats:
-        return to_scores(similarities[:, None], calibration.quantiles_for(photos)[None])
+    def scores(pairs: Floats) -> Floats:
+        return to_scores(less(pairs, calibration.charges), calibration.quantiles)
 
-    weakest = []
-    for photos in (1, USUAL_PHOTOS):
-        residents = samples.trial(calibration.conditions, photos).residents
-        own = scores(residents.compensated(calibration.compensation), photos)
-        weakest.append(np.quantile(own, WEAKEST_SHARE))
-    firsts = samples.albums(1)[:PEOPLE_IN_SAMPLE_SCORES]
-    faces = samples.vectors[firsts[:, 0]]
-    templates = np.stack([samples.extractor.as_template(face[None]) for face in faces])
-    coordinates = calibration.conditions.coordinates(faces)
-    table = samples.extractor.similarity(faces, templates)
-    table = table - calibration.compensation * shared(coordinates, coordinates)
-    strangers = scores(table[np.triu_indices(len(faces), 1)], 1)
+    own = [scores(samples.trial(calibration, 1, photos).residents) for photos in (1, USUAL_PHOTOS)]
+    firsts = samples.albums(1, 32)
+    strangers = samples.pairs(calibration, firsts, firsts)[0][np.triu_indices(len(firsts), 1)]
     return replace(
         calibration,
-        strength=float(np.mean(weakest)),
-        sample_scores=strangers.astype(STORED).tobytes(),
+        strength=float(np.mean([np.quantile(each, 0.05) for each in own])),
+        sample_scores=scores(strangers).astype(STORED).tobytes(),
     )
-
-
-def _as_tuples(array: Floats) -> Any:
-    return tuple(map(_as_tuples, array)) if array.ndim else float(array)

@@ -18,7 +18,7 @@ from recognd.plugin import Arrays, Extractor
 from recognd.protocol.errors import RecogndError, describe
 from recognd.recognition import fitted
 from recognd.recognition.calibration_file import calibration_path, write_calibration
-from recognd.recognition.stages import Member
+from recognd.recognition.fusion import Member
 
 MOST_PHOTOS = 20_000
 """Their aligned faces are all in memory at once, at 38 kB each."""

@@ -15,14 +15,13 @@ from recognd.gallery.templates import aligned
 from recognd.host.guard import is_plausible
 from recognd.plugin import Box, Image
 from recognd.protocol.errors import Code, PluginFault, RecogndError
-from recognd.recognition.continuity import SAME_PERSON
 from recognd.recognition.evidence import joined
-from recognd.recognition.matcher import Matcher
+from recognd.recognition.matcher import SAME_PERSON, Matcher
 from recognd.recognition.stages import Stages, Vectors
 from recognd.vision.alignment import Face
 from recognd.vision.orientation import upright
 from recognd.vision.portrait import Portrait
-from recognd.vision.quality import flaw, merit
+from recognd.vision.quality import assess_still, enrolment_flaw
 
 COMPARABLE_WIDTH = 0.6
 """A second face at least this wide, beside the largest, may be the one that was meant."""
@@ -41,6 +40,7 @@ class Candidate:
     merit: float = 1.0
     place: Box | None = None
     """Where it was in its picture."""
+    is_flawed: bool = False
 
     @cached_property
     def vectors(self) -> Vectors:
@@ -63,7 +63,7 @@ def from_pictures(
                 shown, faces = upright(stages.finder, picture)
             else:
                 shown, faces = picture, stages.finder.in_photo(picture)
-            candidates.append(_from_picture(shown, faces, stages, choice))
+            candidates.append(_from_picture(shown, faces, stages, choice, len(pictures) > 1))
         except PluginFault:
             raise
         except RecogndError as refusal:
@@ -75,13 +75,13 @@ def from_pictures(
         # In a video, "no face" only describes the moments before and after the visit.
         flaws = [refusal for refusal in refusals if refusal.code != Code.NO_FACE]
         raise _commonest(flaws or refusals)
+    candidates = [each for each in candidates if not each.is_flawed] or candidates
     parts = np.array_split(np.array(_main_person(candidates, matcher)), PHOTOS_PER_VIDEO)
     return [max(part, key=lambda candidate: candidate.merit) for part in parts if len(part)]
 
 
 def from_portrait(portrait: Portrait, stages: Stages, *, impostor: bool = False) -> Candidate:
-    if not impostor and (problem := flaw(portrait.face(stages.finder), enrolling=True)):
-        raise RecogndError(f"the face is {problem}", Code.POOR_FACE, flaw=problem)
+    """A camera's view of a visitor is taken as it is: it is how they will be seen again."""
     return Candidate(Photo(digest_of(portrait.pixels), *portrait.encode(), impostor), stages)
 
 
@@ -107,7 +107,7 @@ def check_stored(photo: Photo) -> Photo:
 
 
 def _from_picture(
-    picture: Image, faces: Sequence[Face], stages: Stages, choice: int | None
+    picture: Image, faces: Sequence[Face], stages: Stages, choice: int | None, is_video: bool
 ) -> Candidate:
     if not faces:
         raise RecogndError("no face", Code.NO_FACE)
@@ -125,10 +125,12 @@ def _from_picture(
         missing = f"there is no face {choice} among the {len(rivals)} in the foreground"
         raise RecogndError(missing, Code.NO_FACE)
     face = rivals[index]
-    if problem := flaw(face, enrolling=True):
+    merit, flaw = assess_still(face)
+    # A poor photo can be replaced. A camera's view is how the person will be seen again.
+    if problem := (None if merit else flaw) if is_video else enrolment_flaw(face):
         raise RecogndError(f"the face is {problem}", Code.POOR_FACE, flaw=problem)
     photo = Photo(digest_of(picture, index), *Portrait.cut(picture, face.detection).encode())
-    return Candidate(photo, stages, merit(face), face.detection.box)
+    return Candidate(photo, stages, merit, face.detection.box, bool(flaw))
 
 
 def _commonest(refusals: Sequence[RecogndError]) -> RecogndError:
@@ -142,7 +144,9 @@ def _main_person(candidates: list[Candidate], matcher: Matcher) -> list[Candidat
         return candidates
 
     def like(one: Candidate) -> list[int]:
-        scores = (matcher.likeness(other.vectors, one.vectors) for other in candidates)
+        scores = (
+            matcher.likeness(other.vectors, one.vectors, same_scene=True) for other in candidates
+        )
         return [at for at, score in enumerate(scores) if score is None or score >= SAME_PERSON]
 
     main = max(map(like, candidates), key=len)

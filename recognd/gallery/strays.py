@@ -26,9 +26,10 @@ def strays_among(
     def shortfalls(others: Sequence[Vectors]) -> Floats:
         """A file's is the mean of its faces', or 0 if no extractor can tell."""
         sizes = [len(next(iter(faces.values()))) for faces in waiting.values()]
-        each = matcher.shortfalls(joined(list(waiting.values())), joined(others))
-        if each is None:
+        compared = matcher.against(joined(list(waiting.values())), joined(others), apart=True)
+        if compared is None:
             return np.zeros(len(sizes))
+        each = compared.shortfalls[:, 0]
         return np.array([part.mean() for part in np.split(each, np.cumsum(sizes)[:-1])])
 
     accepted = [faces for faces in enrolled if faces]

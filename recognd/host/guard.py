@@ -170,11 +170,11 @@ class GuardedExtractor:
 
         return self.guard.call(job, SECONDS_PER_CALL + SECONDS_PER_FACE * len(faces))
 
-    def as_template(self, vectors: Floats) -> Floats:
-        """Pool one person's (n, d) vectors into a (d,) template for `similarity`."""
-        if self.has_distance:
-            return np.asarray(vectors.mean(axis=0))
-        return _unit(_unit(vectors).mean(axis=0))
+    def as_template(self, vectors: Floats, shares: Floats | None = None) -> Floats:
+        """Pool (..., n, d) vectors, by (n,) shares, into (..., d) templates for `similarity`."""
+        if shares is None:
+            shares = np.full(vectors.shape[-2], 1 / vectors.shape[-2], np.float32)
+        return np.asarray(shares @ vectors) if self.has_distance else _unit(shares @ _unit(vectors))
 
     def similarity(self, probes: Floats, templates: Floats) -> Floats:
         """Map (n, d) vectors and (m, d) templates to (n, m) scores: higher is more alike."""

@@ -144,6 +144,8 @@ class Extractor(Component):
     """Turns aligned faces into vectors, which lie close together for one person."""
 
     kind = "extractor"
+    priority: ClassVar[int] = 0
+    """With `extractors = "auto"`, those of a lower priority only stand in."""
     calibration: Path | None = None
     """A file written by `recognd calibrate --output`, which spares users that step."""
     quick: ClassVar[bool] = False

@@ -16,6 +16,8 @@ class Still(Struct):
 @dataclass(frozen=True)
 class FaceInView(Sighting):
     skipped: str | None
+    flaw: str | None = None
+    """What makes the face poor evidence, or none."""
 
 
 class View(Jpeg):

@@ -46,6 +46,8 @@ class CameraStatus(Struct, kw_only=True):
     dozing: Dozing | None = None
     unsure: dict[str, int]
     """How often a visit has been called that, by reason."""
+    advice: str | None = None
+    """What would help with the commonest of those reasons."""
 
 
 class PluginHealth(Struct):
@@ -59,6 +61,8 @@ class PluginHealth(Struct):
 class Models(Struct):
     detector: str
     extractors: list[str]
+    deciding: list[str]
+    """Those of them whose scores are used. The others stand in."""
     liveness: list[str]
     unused: dict[str, str]
     """Why each plugin that might have been used is not."""
@@ -95,3 +99,10 @@ class Status(Request[Report]): ...
 
 
 class Reload(Request[Models]): ...
+
+
+def who_decides(deciding: list[str], extractors: list[str]) -> str:
+    others = ", ".join(name for name in extractors if name not in deciding)
+    return f"verdicts come from {' and '.join(deciding)}" + (
+        f"; standing by: {others}" if others else ""
+    )

@@ -6,14 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from recognd.plugin import Floats
+from recognd.recognition.rules import RULES
 from recognd.recognition.stages import Vectors
-
-FIRST_SAMPLES = 3
-MAX_SAMPLES = 8
-GROWTH = 0.25
-"""After the first few, a sample counts only if it lengthens the evidence by this share..."""
-BETTER = 1.25
-"""...or if its face has this many times the merit of the best so far."""
+from recognd.vision.quality import Flaw
 
 
 @dataclass(frozen=True)
@@ -23,19 +18,22 @@ class Sample:
     time: float
     merit: float
     vectors: Vectors
+    flaw: Flaw | None = None
 
 
 class Evidence:
     """A few samples, spread over the whole visit, for and against alike.
 
     They are admitted ever more rarely and never chosen by their score, so staying longer
-    settles a stranger's mean score instead of giving it more draws.
+    settles a stranger's score, and gives it few more chances.
     """
 
     def __init__(self) -> None:
         self.samples: list[Sample] = []
         self.is_improving = False
         """Whether the latest face was clearly the best yet."""
+        self.looks = 0
+        """How many have ever been admitted."""
         self._best_merit = 0.0
 
     def __len__(self) -> int:
@@ -46,17 +44,17 @@ class Evidence:
         return self.samples[-1].time - self.samples[0].time if self.samples else 0.0
 
     def is_outdone_by(self, merit: float) -> bool:
-        return bool(self.samples) and merit > BETTER * self._best_merit
+        return bool(self.samples) and merit > RULES.better * self._best_merit
 
     def offer(self, sample: Sample) -> bool:
         """Return whether the sample was admitted."""
-        better = self.is_outdone_by(sample.merit)
-        early = len(self) < FIRST_SAMPLES
-        if not (early or better or sample.time - self.samples[-1].time >= GROWTH * self.span):
+        better = self.is_improving = self.is_outdone_by(sample.merit)
+        early = len(self) < RULES.looks
+        if not (early or better or sample.time - self.samples[-1].time >= RULES.growth * self.span):
             return False
         self.samples.append(sample)
-        self.is_improving, self._best_merit = better, max(self._best_merit, sample.merit)
-        if len(self) > MAX_SAMPLES:
+        self.looks, self._best_merit = self.looks + 1, max(self._best_merit, sample.merit)
+        if len(self) > RULES.samples:
             times = np.array([sample.time for sample in self.samples])
             del self.samples[1 + int(np.argmin(times[2:] - times[:-2]))]
         return True
@@ -66,7 +64,7 @@ class Evidence:
 
     def weights(self) -> Floats:
         """A person walking up is judged mostly on the last, closest look."""
-        return np.array([max(sample.merit, 1e-3) ** 2 for sample in self.samples])
+        return np.array([sample.merit**2 for sample in self.samples])
 
 
 def stacked(samples: Sequence[Sample]) -> Vectors:

@@ -6,13 +6,15 @@ strongest panel decides, and the others stand in if it fails.
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 
-from recognd.plugin import Floats
-from recognd.recognition.calibration import Calibration
-from recognd.recognition.conditions import STORED
+from recognd.host.guard import GuardedExtractor
+from recognd.plugin import Floats, Labels
+from recognd.recognition.calibration import Calibration, Comparison, Template
+from recognd.recognition.subspace import STORED
 
 Panel: TypeAlias = dict[str, float]
 """The weights of extractors' scores, the strongest extractor first."""
@@ -20,25 +22,46 @@ Panel: TypeAlias = dict[str, float]
 TAIL_DEPENDENCE = 0.3
 """Look-alikes fool extractors together more often than the bulk of strangers suggests. This part
 of the way from the measured correlation to 1 covers what fpca and lfa show in their top 0.1%."""
-LEAST_GAIN = 1.05
+LEAST_GAIN = 1.02
 """The samples are too few to promise a smaller gain, so that earns no place in a panel."""
 
 
-def panels(calibrations: Mapping[str, Calibration]) -> list[Panel]:
-    """Return every panel that could decide, the strongest first."""
-    names = sorted(calibrations, key=lambda name: -calibrations[name].strength)
-    found = [({name: 1.0}, calibrations[name].strength) for name in names]
-    for place, (panel, strength) in enumerate(found.copy()):
-        for name in names[place + 1 :]:
-            weights, together = _fused([calibrations[each] for each in (*panel, name)])
+@dataclass(frozen=True)
+class Member:
+    """A calibrated extractor: one that has a say in verdicts."""
+
+    extractor: GuardedExtractor
+    calibration: Calibration
+    fingerprint: str
+    """Keys its stored templates."""
+    priority: int = 0
+    """Members of a lower one only stand in, however strong they are on the sample faces."""
+
+    def pool(self, faces: Floats, weights: Floats | None = None) -> Template:
+        return self.calibration.pool(self.extractor, faces, weights)
+
+    def compare(
+        self, probes: Template, people: Template, cohort: Labels | None = None, refund: float = 0
+    ) -> Comparison:
+        return self.calibration.compare(self.extractor, probes, people, cohort, refund)
+
+
+def panels(members: Mapping[str, Member]) -> list[Panel]:
+    """Return every panel that could decide, the first choice first."""
+    strengths = {name: member.calibration.strength for name, member in members.items()}
+    names = sorted(members, key=lambda name: (-members[name].priority, -strengths[name]))
+    found = [({name: 1.0}, strengths[name], members[name].priority) for name in names]
+    for place, (panel, strength, priority) in enumerate(found.copy()):
+        for name in (name for name in names[place + 1 :] if members[name].priority == priority):
+            weights, together = _fused([members[each].calibration for each in (*panel, name)])
             if weights.min() > 0 and together > LEAST_GAIN * strength > 0:
                 panel, strength = dict(zip((*panel, name), weights.tolist(), strict=True)), together
-                found.append((panel, strength))
-    return [panel for panel, _ in sorted(found, key=lambda each: -each[1])]
+                found.append((panel, strength, priority))
+    return [panel for panel, *_ in sorted(found, key=lambda each: (-each[2], -each[1]))]
 
 
-def fuse(panel: Panel, scores: Sequence[Floats]) -> Floats:
-    return np.tensordot(list(panel.values()), scores, 1)
+def fuse(panel: Panel, answers: Sequence[Comparison]) -> Comparison:
+    return Comparison(*np.tensordot(list(panel.values()), answers, 1))
 
 
 def _fused(members: Sequence[Calibration]) -> tuple[Floats, float]:

@@ -1,11 +1,12 @@
 """Verdicts for the faces in a still picture."""
 
 from recognd.plugin import Image
+from recognd.protocol.doubts import Doubt
 from recognd.protocol.events import Verdict
 from recognd.recognition.matcher import Match, Matcher
 from recognd.recognition.stages import Stages
 from recognd.vision.alignment import Face
-from recognd.vision.quality import Flaw, flaw
+from recognd.vision.quality import Flaw, assess_still
 
 
 def identify(
@@ -14,8 +15,12 @@ def identify(
     """Return each face, the largest first, with why it was skipped or whom it matched."""
     results: list[tuple[Face, Flaw | None, Match]] = []
     for face in stages.finder.in_photo(image):
-        if problem := flaw(face):
-            results.append((face, problem, Match(Verdict.UNSURE)))
-        else:
-            results.append((face, None, matcher.match(stages.extract([face.pixels]))))
+        merit, flaw = assess_still(face)
+        match = matcher.match(stages.extract([face.pixels])) if merit else Match(Verdict.UNSURE)
+        results.append((face, None if merit else flaw, match))
+    taken = set()  # nobody is in one picture twice, so only the better face has the name
+    for at, (face, _, match) in sorted(enumerate(results), key=lambda each: -each[1][2].score):
+        if match.person and match.person.id in taken:
+            results[at] = face, None, Match(Verdict.UNSURE, match.score, match.nearest, Doubt.TWICE)
+        taken.add(match.person and match.person.id)
     return results

@@ -9,18 +9,16 @@ from recognd.recognition.stages import Vectors
 
 FALSE_ALARM_RATE = 0.01
 """The share of galleries in which two different people may be pointed out, whatever their size."""
-PHOTOS_COMPARED = 5
 
 
 class Roll(Matcher):
     """A matcher that can also be asked about its own people."""
 
     def others_like(self, person: Person, photos: Vectors) -> list[Person]:
-        probes = {name: vectors[:PHOTOS_COMPARED] for name, vectors in photos.items()}
         with self._lock:
-            if not probes or len(self) < 2:
+            if not photos or len(self) < 2:
                 return []
-            scores = self._compare(probes, SHORTLIST).scores.mean(axis=0)
+            [scores] = self._compare(self._pooled(photos), SHORTLIST).scores
             needed = max(self.threshold, threshold(FALSE_ALARM_RATE, len(self) ** 2))
             alike = [self._table.keys[row] for row in np.flatnonzero(scores >= needed)]
             return [self._people[other] for other in alike if other != person.id]

@@ -2,45 +2,31 @@
 
 import math
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from enum import StrEnum
-from typing import TypeVar
+from typing import TypeAlias
 
 import numpy as np
 
 from recognd.plugin import Floats, Labels
+from recognd.protocol.doubts import Doubt
 from recognd.protocol.errors import PluginFault
 from recognd.protocol.events import Verdict
 from recognd.protocol.person import Person
-from recognd.recognition.calibration import FAMILIAR, SCORES, Template, threshold
-from recognd.recognition.comparison import Comparison, compare, likeness
-from recognd.recognition.conditions import ORDINARY, novelty
-from recognd.recognition.fusion import Panel, fuse, panels
-from recognd.recognition.stages import Member, Vectors
+from recognd.recognition.calibration import FAMILIAR, MOST_REFUNDED, Comparison, Template, threshold
+from recognd.recognition.fusion import Member, Panel, fuse, panels
+from recognd.recognition.stages import Vectors
 from recognd.recognition.table import TemplateTable
 
 RIVAL_MARGIN = 0.5
 """The lead that the best person needs over the next: half a deviation of strangers' scores."""
-STRONG = 3.0
-"""Networks have this strength or more, and the papers' extractors about 2."""
+SAME_PERSON = 2.5
+"""The `likeness` that confirms a face whose owner is hardly in doubt: one stranger's in 160."""
 SHORTLIST = 64
 """In a larger gallery a panel's strongest member picks this many people for the others to score."""
 
-T = TypeVar("T")
-
-
-class Doubt(StrEnum):
-    """Why a verdict is `unsure`."""
-
-    NO_EVIDENCE = "too few usable faces, or no working extractor"
-    UNFAMILIAR = "faces unlike those that the calibration saw"
-    UNSUPPORTED = "the face stopped looking like the person who was named"
-    SPOOF = "a picture of a face"
-    NOT_LIVE = "not shown to be live"
-    RIVALS = "like two enrolled people"
-    WEAK = "too little like anyone for a name, too much for a stranger"
+Templates: TypeAlias = dict[str, Template]
 
 
 @dataclass(frozen=True)
@@ -61,8 +47,7 @@ class Matcher:
     """Holds one template per person. Safe to change from one thread while another matches."""
 
     def __init__(self, members: Mapping[str, Member], false_accept_rate: float) -> None:
-        self._members = members
-        self._panels = panels({name: member.calibration for name, member in members.items()})
+        self._members, self._panels = members, panels(members)
         self._false_accept_rate = false_accept_rate
         self._lock = threading.Lock()
         self._table = TemplateTable()
@@ -78,10 +63,7 @@ class Matcher:
 
     def put(self, person: Person, vectors: Vectors, impostors: Sequence[Vectors] = ()) -> None:
         """Add or replace a person. `impostors` are faces that were wrongly given their name."""
-        templates = {}
-        for name in self._members.keys() & vectors.keys():
-            with suppress(PluginFault):
-                templates[name] = self._template(name, vectors)
+        templates = self._pooled(vectors)
         with self._lock:
             self._table.put(person.id, templates)
             self._people[person.id] = person
@@ -93,38 +75,34 @@ class Matcher:
                 self._table.remove(person_id)
                 del self._impostors[person_id]
 
-    def match(self, probes: Vectors, weights: Floats | None = None) -> Match:
-        """Judge one or more faces of the same person, by the weighted mean of their evidence.
-
-        A mean varies no more than one score does, so the threshold for a photo holds for a visit.
-        """
-        if not probes:
+    def match(self, faces: Vectors, weights: Floats | None = None, discount: float = 0) -> Match:
+        """Judge one or more faces of the same person, pooled. `discount` comes off every score."""
+        if not (probe := self._pooled(faces, weights)):
             return Match(Verdict.UNSURE)
         with self._lock:
             if not self._people:
                 return Match(Verdict.STRANGER)
-            each = self._compare(probes, SHORTLIST)
-            mean = Comparison(*(np.average(part, 0, weights, keepdims=True) for part in each))
-            person = self._people[self._table.keys[mean.scores.argmax()]]
+            scores, shortfalls = self._compare(probe, SHORTLIST)
+            person = self._people[self._table.keys[scores.argmax()]]
             impostors, needed = self._impostors[person.id], self.threshold
-            [is_named], [is_stranger] = self.verdicts(mean)
-        score = float(mean.scores.max())
-        if score == -np.inf:
+            [is_named], [is_stranger] = self.verdicts(Comparison(scores - discount, shortfalls))
+        if (score := float(scores.max()) - discount) == -np.inf:
             return Match(Verdict.UNSURE)
-        rejections = [self.likeness(probes, impostor, math.inf) for impostor in impostors]
+        rejections = [self.likeness(faces, impostor) for impostor in impostors]
         if is_stranger or any(like and like > max(score, needed) for like in rejections):
             return Match(Verdict.STRANGER, score, person)
         if None in rejections:
             return Match(Verdict.UNSURE, score, person)
         if is_named:
             return Match(Verdict.KNOWN, score, person)
-        doubt = Doubt.RIVALS if score >= needed else self._doubt_about(probes)
-        return Match(Verdict.UNSURE, score, person, doubt)
+        deciding = next(name for panel in self._panels for name in panel if name in probe)
+        doubt = Doubt.UNFAMILIAR if probe[deciding].novelty > FAMILIAR else Doubt.WEAK
+        return Match(Verdict.UNSURE, score, person, Doubt.RIVALS if score >= needed else doubt)
 
-    def compare_each(self, probes: Vectors) -> Comparison:
+    def compare_each(self, faces: Vectors) -> Comparison:
         """Compare n unrelated faces at once with the people, in the order that they were put."""
         with self._lock:
-            return self._compare(probes, len(self))
+            return self._compare(self._pooled(faces, apart=True), len(self))
 
     def verdicts(self, comparison: Comparison) -> tuple[Labels, Labels]:
         """Tell for each face whether its best person is named, and whether it is a stranger's."""
@@ -133,76 +111,54 @@ class Matcher:
         passes = best >= self.threshold
         return passes & (contenders == 1), ~passes & (comparison.shortfalls > 0).all(axis=1)
 
-    def scores_for(self, people: Sequence[Person], probes: Vectors) -> list[float]:
-        """Return the faces' mean score for each person, or -inf if they have been removed."""
+    def scores_for(self, people: Sequence[Person], faces: Vectors) -> list[float]:
+        """Return the pooled faces' score for each person, or -inf if they have been removed."""
         with self._lock:
-            scores = self._compare(probes, SHORTLIST).scores.mean(axis=0)
+            [scores] = self._compare(self._pooled(faces), SHORTLIST).scores
             return [
                 float(scores[self._table.row(each.id)]) if each.id in self._people else -math.inf
                 for each in people
             ]
 
-    def likeness(
-        self, probes: Vectors, others: Vectors, most_shared: float = ORDINARY
-    ) -> float | None:
-        """Score faces against other faces, as if those were enrolled. None: no extractor could.
+    def against(
+        self, faces: Vectors, others: Vectors, *, apart: bool = False, same_scene: bool = False
+    ) -> Comparison | None:
+        """Compare faces with others, as if those were enrolled. None: no extractor could.
 
-        The faces of one visit share everything, so by default only as much as an ordinary face
-        shares with itself is held against them. That is too lenient to give a name by.
+        Faces from the `same_scene` share everything, so they get the most that a cohort could
+        refund. That is too lenient to give a name by.
         """
-
-        def score(panel: Panel) -> float:
-            members = [(self._members[name], probes[name], others[name]) for name in panel]
-            return float(fuse(panel, [likeness(*each, most_shared) for each in members]).mean())
-
-        return self._by_best_panel(score, probes, others)
-
-    def shortfalls(self, probes: Vectors, others: Vectors) -> Floats | None:
-        """Tell how far each face is from passing for one more photo of the others' person.
-
-        Above 0 it does not: it would be called a stranger's, or it scores as strangers do where
-        the extractor is strong enough to expect better.
-        """
-
-        def of_member(name: str) -> Floats:
-            member = self._members[name]
-            person = Template(*(part[None] for part in self._template(name, others)))
-            below_floor = compare(member, probes[name], person, np.ones(1, bool)).shortfalls[:, 0]
-            if member.calibration.strength < STRONG:
-                return np.asarray(below_floor)
-            scores = likeness(member, probes[name], others[name], 0)
-            return np.asarray(np.maximum(below_floor, SCORES[1] - scores))
-
-        return self._by_best_panel(
-            lambda panel: fuse(panel, [*map(of_member, panel)]), probes, others
-        )
-
-    def shortfall(self, probes: Vectors, others: Vectors) -> float | None:
-        each = self.shortfalls(probes, others)
-        return None if each is None else float(each.mean())
-
-    def _doubt_about(self, probes: Vectors) -> Doubt:
-        def is_unfamiliar(panel: Panel) -> bool:
-            name = next(iter(panel))
-            coordinates = self._members[name].calibration.conditions.coordinates(probes[name])
-            return bool(novelty(coordinates).mean() > FAMILIAR)
-
-        return Doubt.UNFAMILIAR if self._by_best_panel(is_unfamiliar, probes) else Doubt.WEAK
-
-    def _by_best_panel(self, ask: Callable[[Panel], T], *faces: Vectors) -> T | None:
+        refund = MOST_REFUNDED * same_scene
         for panel in self._panels:
-            if all(panel.keys() <= vectors.keys() for vectors in faces):
-                with suppress(PluginFault):
-                    return ask(panel)
+            with suppress(PluginFault, KeyError):
+                probes = self._pooled({name: faces[name] for name in panel}, apart=apart)
+                person = self._pooled({name: others[name] for name in panel})
+                answers = [
+                    self._members[name].compare(probes[name], person[name], None, refund)
+                    for name in panel
+                ]
+                return fuse(panel, answers)
         return None
 
-    def _template(self, name: str, vectors: Vectors) -> Template:
-        member = self._members[name]
-        return member.calibration.template(member.extractor, vectors[name])
+    def likeness(
+        self, faces: Vectors, others: Vectors, *, same_scene: bool = False
+    ) -> float | None:
+        comparison = self.against(faces, others, same_scene=same_scene)
+        return comparison.scores.item() if comparison else None
 
-    def _compare(self, probes: Vectors, shortlist: int) -> Comparison:
+    def _pooled(
+        self, faces: Vectors, weights: Floats | None = None, *, apart: bool = False
+    ) -> Templates:
+        """Make one template of all the faces or, `apart`, one of each."""
+        return {
+            name: member.pool(np.expand_dims(faces[name], int(apart)), weights)
+            for name, member in self._members.items()
+            if name in faces
+        }
+
+    def _compare(self, probes: Templates, shortlist: int) -> Comparison:
         """Ask the best panel that can answer for each person. If none can, both parts are -inf."""
-        faces = len(next(iter(probes.values())))
+        faces = max((len(probe.vector) for probe in probes.values()), default=1)
         scores, shortfalls = np.full((2, faces, len(self)), -np.inf, np.float32)
         waiting = np.ones(len(self), bool)
         for panel in self._panels:
@@ -216,10 +172,9 @@ class Matcher:
                 break
         return Comparison(scores, shortfalls)
 
-    def _ask(self, panel: Panel, probes: Vectors, rows: Labels, shortlist: int) -> Comparison:
+    def _ask(self, panel: Panel, probes: Templates, rows: Labels, shortlist: int) -> Comparison:
         def ask(name: str, rows: Labels, cohort: Labels) -> Comparison:
-            people = self._table.column(name, rows)
-            return compare(self._members[name], probes[name], people, cohort)
+            return self._members[name].compare(probes[name], self._table.column(name, rows), cohort)
 
         strongest, *others = panel
         scores, shortfalls = ask(strongest, rows, np.ones(len(rows), bool))
@@ -230,6 +185,5 @@ class Matcher:
             kept[np.argsort(-scores.mean(axis=0))[:shortlist]] = True
             answers = [Comparison(scores[:, kept], shortfalls[:, kept])]
             answers += [ask(name, rows[kept], cohort[kept]) for name in others]
-            scores[:, kept] = fuse(panel, [answer.scores for answer in answers])
-            shortfalls[:, kept] = fuse(panel, [answer.shortfalls for answer in answers])
+            scores[:, kept], shortfalls[:, kept] = fuse(panel, answers)
         return Comparison(scores, shortfalls)

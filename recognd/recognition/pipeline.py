@@ -9,15 +9,17 @@ from recognd.protocol.errors import PluginFault
 from recognd.protocol.events import CameraChange, CameraState, Departure, Event, Identity, Verdict
 from recognd.recognition.liveness import Vitals
 from recognd.recognition.matcher import Matcher
+from recognd.recognition.portraits import best_portraits
+from recognd.recognition.rules import RULES
 from recognd.recognition.stages import Stages
 from recognd.recognition.stills import Moment
 from recognd.recognition.strangers import Strangers
 from recognd.recognition.study import Study
 from recognd.recognition.visit import Visit
 from recognd.settings import LivenessPolicy
-from recognd.vision.alignment import Face, align
+from recognd.vision.alignment import align
 from recognd.vision.geometry import Frame
-from recognd.vision.quality import flaw
+from recognd.vision.quality import assess
 from recognd.vision.scene import Freeze, Scene
 from recognd.vision.search import Search
 from recognd.vision.strobe import PAIR_GAP
@@ -39,8 +41,6 @@ class Pace:
 EVERY_FRAME = Pace(0, 0, 0, 0)
 QUIET_AFTER = 0.5
 """Seconds without motion: long enough for a few searches of whatever moved."""
-AWAY = 1.0
-"""Seconds out of sight: longer than a hand or a passer-by hides a face."""
 
 
 class Pipeline:
@@ -113,7 +113,9 @@ class Pipeline:
         for track in visitors:
             if track.visible:
                 events += self._recognise(track, frame, time)
-        if any(visit.is_urgent for visit in self.visits_in_view):
+        events += self._judge(time, is_last=self._tracker.is_sparse)
+        settling = [each for each in self.visits_in_view if each.evidence and not each.skipped]
+        if any(not (each.sample_gap(recheck) or each.continuity.in_doubt) for each in settling):
             self.next_look = min(self.next_look, time + self._pace.hurry)
         # Every key frame of a strobing camera might be an unlit one.
         strobing = time - self._unlit_at < 2 * PAIR_GAP
@@ -129,10 +131,8 @@ class Pipeline:
         self.skipped.update(map(str, moment.flaws))
         for visit in moment.visits:
             self._visits[Track(visit.box, time, visible=True)] = visit
-            if not visit.judge(self._matcher):
-                visit.conclude()
-            events.append(self._announce(visit, time))
-        return events
+            visit.weigh(self._matcher)
+        return events + self._judge(time, is_over=True)
 
     def interrupt(self, state: CameraState, time: float) -> list[Event]:
         """Report that frames have stopped coming."""
@@ -145,8 +145,9 @@ class Pipeline:
 
     def reconsider(self, time: float) -> list[Event]:
         """Judge the open visits again, now that the gallery has changed."""
-        changed = [visit for visit in self.visits if visit.judge(self._matcher, afresh=True)]
-        return [self._announce(visit, time) for visit in changed]
+        for visit in self.visits:
+            visit.weigh(self._matcher)
+        return self._judge(time, afresh=True)
 
     def adopt(self, stages: Stages, matcher: Matcher, time: float) -> list[Event]:
         """Change to new stages. Open visits go on if their evidence still means the same."""
@@ -167,70 +168,75 @@ class Pipeline:
         self._tracker = Tracker(self._stages.finder, self._search, coast=self._pace.look > 0)
 
     def _recognise(self, track: Track, frame: Frame, time: float) -> list[Event]:
-        if track not in self._visits:
-            self._visits[track] = self._new_visit(time, track)
-        visit, events = self._visits[track], []
-        visit.sparse = self._tracker.is_sparse
-        face = self._examine(visit, track, frame, time)
-        study = Study(self._stages, self._matcher, frame, face, time) if face else None
-        changed = study is not None and study.advance(visit, self._pace.recheck)
-        if visit.continuity.is_broken(time) or self._was_replaced(visit):
-            events += self._end(track, time)
-            visit, changed = self._succeed(visit, track, time), True
-        visit.follow(time, track.box)
+        visit, events = self._visits.get(track) or self._begin(track, time), []
+        study = self._examine(visit, track, frame, time)
         if study:
-            changed |= study.conclude(visit)
-        if changed and visit.judge(self._matcher):
-            events.append(self._announce(visit, time))
+            study.advance(visit, self._matcher, self._pace.recheck)
+        if visit.continuity.is_broken(time) or self._was_replaced(visit):
+            events, misfits = self._end(track, time), visit.continuity.misfits
+            visit = self._begin(track, misfits[0].time if misfits else time)
+            visit.sightings = len(misfits) * self._frames_per_look
+            visit.inherit(misfits, self._matcher)
+        if not visit.continuity.in_doubt:  # or the name would be shown on what may be another face
+            visit.seen_at, visit.box = time, track.box
+        if study:
+            study.conclude(visit, is_last=self._tracker.is_sparse)
         return events
 
-    def _new_visit(self, time: float, track: Track) -> Visit:
-        return Visit(self.camera, time, track.box, Vitals(self._stages.liveness, self.liveness))
+    def _judge(self, time: float, **occasion: bool) -> list[Event]:
+        in_view = self.visits_in_view
+        claimants = [visit for visit in in_view if visit.leaning.person or visit.match.person]
+        for visit in claimants:
+            visit.meet(in_view)
+        # A name is taken from one visit before it is given to another.
+        visits = sorted(self.visits, key=lambda visit: not visit.match.person)
+        threshold = self._matcher.threshold
+        return [self._announce(each, time) for each in visits if each.judge(threshold, **occasion)]
+
+    def _begin(self, track: Track, time: float) -> Visit:
+        vitals = Vitals(self._stages.liveness, self.liveness)
+        self._visits[track] = Visit(self.camera, time, track.box, vitals)
+        return self._visits[track]
+
+    @property
+    def _frames_per_look(self) -> int:
+        """One frame of a slow camera stands for as long a stay as several of video do."""
+        return RULES.sightings if self._tracker.is_sparse else 1
 
     def _was_replaced(self, visit: Visit) -> bool:
         """One misfit is enough where frames are far apart, or the person has been away."""
-        misfits = visit.continuity.misfits
-        if not (misfits and (visit.sparse or misfits[0].time - visit.seen_at >= AWAY)):
+        misfits, is_sparse = visit.continuity.misfits, self._tracker.is_sparse
+        if not (misfits and (is_sparse or misfits[0].time - visit.seen_at >= RULES.away)):
             return False
         person = self._matcher.match(misfits[-1].vectors).person
         return person is None or person != visit.match.person
 
-    def _examine(self, visit: Visit, track: Track, frame: Frame, time: float) -> Face | None:
-        """Return the track's face if the detector has found it, and it is usable."""
+    def _examine(self, visit: Visit, track: Track, frame: Frame, time: float) -> Study | None:
+        """Return the track's face if the detector has found it, and it is any use."""
         if track.broken:
-            visit.continuity.doubt(time)
+            visit.continuity.doubt(time, was_lost=True)
         if track.detection is None:
             return None
         face = align(frame, track.detection)
-        visit.examined_at, visit.flaw = time, flaw(face)
-        visit.sightings += not track.detection.doubtful
-        if visit.flaw:
-            self.skipped[str(visit.flaw)] += 1
+        quality = assess(face)
+        visit.sightings += self._frames_per_look * (not track.detection.doubtful)
+        visit.examined_at, visit.flaw = time, quality.flaw
+        visit.skipped = None if quality.merit and visit.sightings else quality.flaw
+        if visit.skipped:
+            self.skipped[str(visit.skipped)] += 1
             return None
         self.usable += 1
         visit.continuity.notice(face, time)
-        return face
-
-    def _succeed(self, old: Visit, track: Track, time: float) -> Visit:
-        """Start a visit for whoever has taken over a track, with the faces that gave them away."""
-        misfits = old.continuity.misfits
-        visit = self._new_visit(misfits[0].time if misfits else time, track)
-        visit.sparse, visit.sightings = old.sparse, int(old.sparse)
-        for sample in misfits:
-            visit.add(sample, self._matcher)
-        self._visits[track] = visit
-        return visit
+        return Study(self._stages, frame, face, quality, time)
 
     def _end(self, track: Track, time: float) -> list[Event]:
         visit = self._visits.pop(track)
         if not visit.is_public:
             return []
-        events = []
-        if visit.announced is None:
-            visit.conclude()
-            events.append(self._announce(visit, time))
+        is_news = visit.judge(self._matcher.threshold, is_over=True)
+        events = [self._announce(visit, time)] if is_news else []
         visit.close()
-        visit.choose_portraits(self._matcher)
+        visit.portraits = best_portraits(visit.portraits, visit.evidence.samples, self._matcher)
         self._strangers.admit(visit, self._matcher, is_over=True)
         self._on_departure(visit)
         return [*events, Departure(**vars(visit.facts()), time=time, duration=visit.duration)]
@@ -240,7 +246,7 @@ class Pipeline:
         return [event for track in list(self._visits) for event in self._end(track, time)]
 
     def _announce(self, visit: Visit, time: float) -> Event:
-        visit.choose_portraits(self._matcher)
+        visit.portraits = best_portraits(visit.portraits, visit.evidence.samples, self._matcher)
         self._strangers.admit(visit, self._matcher)
         if visit.match.verdict is Verdict.UNSURE:
             self.unsure[str(visit.match.doubt)] += 1

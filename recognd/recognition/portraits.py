@@ -8,7 +8,6 @@ from recognd.recognition.matcher import Matcher
 from recognd.vision.portrait import Portrait
 
 MAX_PORTRAITS = 3
-MAX_CANDIDATES = 5
 
 Kept: TypeAlias = tuple[Sample, Portrait]
 
@@ -16,7 +15,7 @@ Kept: TypeAlias = tuple[Sample, Portrait]
 def with_another(kept: Sequence[Kept], new: Kept) -> list[Kept]:
     """Until the next ranking merit alone decides, at no cost. The first keeps its place."""
     offered = [*kept, new]
-    if len(offered) > MAX_CANDIDATES:
+    if len(offered) > MAX_PORTRAITS + 2:
         del offered[min(range(1, len(offered)), key=lambda at: offered[at][0].merit)]
     return offered
 
@@ -31,7 +30,9 @@ def best_portraits(
 
     def agreement(sample: Sample) -> float:
         others = [other for other in evidence if other is not sample]
-        likeness = matcher.likeness(sample.vectors, stacked(others)) if others else None
+        likeness = (
+            matcher.likeness(sample.vectors, stacked(others), same_scene=True) if others else None
+        )
         return max(likeness or 0, 1)
 
     def worth(each: Kept) -> float:

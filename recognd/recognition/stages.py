@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import TypeAlias
 
 import cv2
@@ -16,9 +15,8 @@ from recognd.plugin import Detector, Extractor, Floats, Image, LivenessCheck
 from recognd.plugin.types import Component
 from recognd.protocol.errors import PluginFault, RecogndError
 from recognd.recognition import fitted
-from recognd.recognition.calibration import Calibration
 from recognd.recognition.calibration_file import calibration_path, read_calibration
-from recognd.recognition.fusion import panels
+from recognd.recognition.fusion import Member, panels
 from recognd.settings import Settings
 from recognd.vision.finder import Finder
 
@@ -27,16 +25,6 @@ Vectors: TypeAlias = dict[str, Floats]
 
 TEMPLATE_VERSION = 1
 """Raise this when cropping or alignment changes, and stored templates are rebuilt."""
-
-
-@dataclass(frozen=True)
-class Member:
-    """A calibrated extractor: one that has a say in verdicts."""
-
-    extractor: GuardedExtractor
-    calibration: Calibration
-    fingerprint: str
-    """Keys its stored templates."""
 
 
 class Stages:
@@ -59,7 +47,7 @@ class Stages:
         self.members: dict[str, Member] = {}
         for name in self.extractors:
             self._admit(name)
-        self._panels = panels({name: member.calibration for name, member in self.members.items()})
+        self._panels = panels(self.members)
         quick = [name for name, member in self.members.items() if member.extractor.plugin.quick]
         quick.sort(key=lambda name: -self.members[name].calibration.strength)
         self.quick = [] if set(self.deciding) <= set(quick) else quick[:1]
@@ -185,12 +173,13 @@ class Stages:
         """Make an extractor a member, if it is calibrated."""
         extractor, signature = self.extractors[name], self.signatures[name]
         state_dir = self.settings.state_dir
-        shipped = read_calibration(extractor.plugin.calibration, signature)
-        own = read_calibration(calibration_path(state_dir, name, signature), signature, shipped)
-        if not (stored := own or shipped):
+        shipped, own = extractor.plugin.calibration, calibration_path(state_dir, name, signature)
+        stored = read_calibration(own, signature, shipped) or read_calibration(shipped, signature)
+        if not stored:
             self.unused[name] = "not calibrated, so it names nobody; run `recognd calibrate`"
             return
         detector_context = context_for(self.settings, self.detector.name)
         detector = fitted.model_digest(self.detector.plugin, detector_context)
         fingerprint = fitted.digest(TEMPLATE_VERSION, detector, signature)
-        self.members[name] = Member(extractor, stored, fingerprint)
+        priority = extractor.plugin.priority * (self.settings.recognition.extractors == "auto")
+        self.members[name] = Member(extractor, stored, fingerprint, priority)

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 
 from recognd.plugin import Image
-from recognd.recognition.continuity import SAME_PERSON
 from recognd.recognition.evidence import Sample
 from recognd.recognition.liveness import Vitals
-from recognd.recognition.matcher import Matcher
+from recognd.recognition.matcher import SAME_PERSON, Matcher
+from recognd.recognition.portraits import with_another
 from recognd.recognition.stages import Stages
 from recognd.recognition.visit import Visit
 from recognd.settings import LivenessPolicy
 from recognd.vision.alignment import Face
 from recognd.vision.portrait import Portrait
-from recognd.vision.quality import Flaw, flaw, merit
+from recognd.vision.quality import Flaw, Quality, assess_still
 from recognd.vision.tracking import MAX_TRACKS
 from recognd.vision.zone import Zone
 
@@ -45,20 +45,21 @@ class Moment:
         placed: list[Visit] = []
         poor: list[Visit] = []
         for face in faces[:MAX_TRACKS]:
-            if problem := flaw(face):
-                self.flaws.append(problem)
+            if (quality := assess_still(face)).flaw and not quality.merit:
+                self.flaws.append(quality.flaw)
                 if not face.detection.doubtful:
                     poor.append(self._new_visit(face))
-                    poor[-1].flaw = problem
+                    poor[-1].skipped = poor[-1].flaw = quality.flaw
             else:
                 self.usable += 1
-                placed.append(self._place(face, still, placed))
+                placed.append(self._place(face, quality, still, placed))
         if len(placed) + len(poor) > self._most_people:
             self._most_people, self._seen_badly = len(placed) + len(poor), poor
 
-    def _place(self, face: Face, still: Image, taken: Sequence[Visit]) -> Visit:
+    def _place(self, face: Face, quality: Quality, still: Image, taken: Sequence[Visit]) -> Visit:
         """Add a face to its person's visit. Two faces in one still are two people."""
-        sample = Sample(self._time, merit(face), self._stages.extract_enough([face.pixels]))
+        vectors = self._stages.extract_enough([face.pixels])
+        sample = Sample(self._time, quality.merit, vectors, quality.flaw)
         others = (visit for visit in self._seen_well if visit not in taken)
         likeness = {visit: self._likeness(sample, visit) for visit in others}
         visit = max(likeness, key=likeness.__getitem__, default=None)
@@ -68,19 +69,18 @@ class Moment:
             visit.evidence.offer(sample)
         visit.box = face.detection.box
         visit.vitals.look(visit.vitals.checks, still, face.detection, self._time, sparse=True)
-        visit.keep(sample, Portrait.cut(still, face.detection))
+        portrait = Portrait.cut(still, face.detection)
+        visit.portraits = with_another(visit.portraits, (sample, portrait))
         return visit
 
     def _likeness(self, sample: Sample, visit: Visit) -> float:
         if not (sample.vectors and visit.evidence):
             return 0.0
         earlier, match = visit.evidence.vectors(), self._matcher.match
-        likeness = self._matcher.likeness(sample.vectors, earlier) or 0.0
+        likeness = self._matcher.likeness(sample.vectors, earlier, same_scene=True) or 0.0
         named = match(sample.vectors).person
         return max(likeness, SAME_PERSON) if named and named == match(earlier).person else likeness
 
     def _new_visit(self, face: Face) -> Visit:
         vitals = Vitals(self._stages.liveness, self._liveness)
-        visit = Visit(self._camera, self._time, face.detection.box, vitals)
-        visit.sparse, visit.sightings = True, 1
-        return visit
+        return Visit(self._camera, self._time, face.detection.box, vitals)

@@ -8,8 +8,9 @@ from recognd.plugin import Floats
 from recognd.protocol.events import Liveness, Verdict
 from recognd.protocol.person import Person
 from recognd.recognition.evidence import Sample, stacked
+from recognd.recognition.fusion import Member
 from recognd.recognition.matcher import Matcher
-from recognd.recognition.stages import Member, Vectors
+from recognd.recognition.stages import Vectors
 from recognd.recognition.visit import Visit
 
 MAX_STRANGERS = 1000

@@ -43,11 +43,11 @@ class TemplateTable:
         self._clear(row)
         for name, template in templates.items():
             if name not in self._filled:
-                blanks = (np.zeros((self._capacity, *part.shape), np.float32) for part in template)
+                blanks = (np.zeros((self._capacity, *part.shape[1:]), "f4") for part in template)
                 self._columns[name] = Template(*blanks)
                 self._filled[name] = np.zeros(self._capacity, bool)
             for parts, part in zip(self._columns[name], template, strict=True):
-                parts[row] = part
+                [parts[row]] = part
             self._filled[name][row] = True
 
     def remove(self, key: str) -> None:

@@ -1,68 +1,50 @@
-"""One person's stay in front of one camera, and the verdict on it."""
+"""One person's stay in front of one camera: what has been seen, and when to look again."""
 
 import math
 import secrets
+from collections.abc import Iterable
+from dataclasses import replace
 
 from recognd.plugin import Box
+from recognd.protocol.doubts import Doubt
 from recognd.protocol.events import Liveness, Sighting, Verdict, VisitFacts
 from recognd.recognition.continuity import Continuity
-from recognd.recognition.evidence import BETTER, Evidence, Sample
+from recognd.recognition.decision import Findings, Phase, State, decide
+from recognd.recognition.evidence import Evidence, Sample
 from recognd.recognition.liveness import Vitals
-from recognd.recognition.matcher import Doubt, Match, Matcher
-from recognd.recognition.portraits import Kept, best_portraits, with_another
+from recognd.recognition.matcher import Match, Matcher
+from recognd.recognition.portraits import Kept
+from recognd.recognition.rules import RULES
 from recognd.recognition.stages import Vectors
-from recognd.vision.portrait import Portrait
 from recognd.vision.quality import Flaw
-
-MIN_SIGHTINGS = 3
-"""A detection that lasts less than this was no visit, and is never published."""
-SAMPLES_TO_NAME = 3
-CLEAR_MARGIN = 0.5
-"""A score this far above the threshold needs one sample fewer."""
-HYSTERESIS = 1.0
-"""A name outlasts a fall this far below the threshold, or a borderline one would flicker."""
-STRANGER_AFTER = 0.9
-UNSURE_AFTER = 4.0
-"""Seconds of usable faces before each of these verdicts is announced."""
-UNDECIDED_GAP = 0.4
-"""Seconds between samples until then, and after the face has changed."""
-NAMED_GAP = 0.9
-"""And while it has a name: just under the tracker's own looks, which then serve for both."""
-FAR = 1.5
-"""So far from a name that the same face need not be sampled again. Most strangers score less."""
-CLEAR_GAP, UNCLEAR_GAP = 10.0, 1.5
-"""Seconds for which glances may stand for samples, when the verdict is clear and when not."""
 
 
 class Visit:
     def __init__(self, camera: str, time: float, box: Box, vitals: Vitals | None = None) -> None:
         self.id = secrets.token_hex(6)
-        self.camera = camera
-        self.started = self.seen_at = time
-        self.box = box
-        self.sightings = 0
-        self.sparse = False
-        """Whether it is seen in stills, or in frames so far apart that one may be all there is."""
-        self.flaw: Flaw | None = None
-        """Why the latest face was skipped."""
-        self.announced: Match | None = None
+        self.camera, self.box = camera, box
+        self.started = self.seen_at = self.examined_at = time
+        self.state = State()
         self.evidence = Evidence()
+        self.leaning = Match(Verdict.UNSURE)
+        """What the evidence says, which may not be ripe to announce."""
         self.continuity = Continuity()
         self.vitals = vitals or Vitals()
+        self.sightings = 0
+        self.flaw: Flaw | None = None
+        self.skipped: Flaw | None = None
+        """The latest face's flaw, if it made it no use."""
         self.portraits: list[Kept] = []
         """The best faces as last chosen, the very best first, and a few that have come since."""
         self.visitor: str | None = None
         self.is_forgotten = False
         """Whether its person was forgotten while it was open: then no face of it may be kept."""
-        self.examined_at = time
         self._sampled_at = self._extracted_at = -math.inf
-        self._glances = 0
-        self.leaning = Match(Verdict.UNSURE)
-        self._withdrawn: Match | None = None
+        self._rivals: dict[str, tuple[str, float]] = {}
 
     @property
     def match(self) -> Match:
-        return self.announced or Match(Verdict.UNSURE)
+        return self.state.match
 
     @property
     def duration(self) -> float:
@@ -70,122 +52,94 @@ class Visit:
 
     @property
     def is_public(self) -> bool:
-        enough = 1 if self.sparse else MIN_SIGHTINGS
-        return self.sightings >= enough or bool(self.announced) or len(self.evidence) > 1
-
-    @property
-    def is_urgent(self) -> bool:
-        """Whether the very next frame could bring a name, or take one away."""
-        hopeful = self.leaning.verdict is not Verdict.STRANGER
-        unfinished = 0 < self._looks < SAMPLES_TO_NAME and not self.announced
-        is_due = (unfinished and hopeful) or self.vitals.is_suspect
-        return is_due and self.flaw is None and not self.continuity.in_doubt
+        """A shorter detection was no visit, and is never published."""
+        return self.sightings >= RULES.sightings or self.state.phase is not Phase.PENDING
 
     def is_named(self, person_id: str) -> bool:
-        person = (self._withdrawn or self.match).person
+        person = (self.state.withdrawn or self.match).person
         return person is not None and person.id == person_id
 
-    def follow(self, time: float, box: Box) -> None:
-        if not self.continuity.in_doubt:  # or the name would be shown on what may be another face
-            self.seen_at, self.box = time, box
+    def sample_gap(self, recheck: float, merit: float = 0) -> float:
+        """The one schedule: how long after the last sample a face of this merit is due another."""
+        continuity, is_pending = self.continuity, self.state.phase is Phase.PENDING
+        is_hopeful = self.leaning.verdict is not Verdict.STRANGER
+        if not self.evidence or (is_pending and is_hopeful and len(self.evidence) < RULES.looks):
+            return 0
+        if self.vitals.is_suspect or continuity.is_urgent or self._is_outdone_by(merit):
+            return 0
+        if is_pending or continuity.in_doubt or continuity.is_changing:
+            return min(RULES.undecided_gap, recheck)
+        return min(RULES.named_gap, recheck) if self.match.person else recheck
 
-    def wants_look(self, time: float, recheck_gap: float) -> bool:
-        """Whether the face should be located precisely and put through the quality gate."""
-        if self.flaw:  # less and less often: it may be a picture on the wall
+    def wants_sample(self, time: float, recheck: float, merit: float = 0) -> bool:
+        return time - self._sampled_at >= self.sample_gap(recheck, merit) - 1e-3
+
+    def wants_look(self, time: float, recheck: float) -> bool:
+        """Whether the detector should locate the face precisely."""
+        if self.skipped:  # less and less often: it may be a pattern on the wall
             return time - self.examined_at >= (time - self.started) / 20
-        return self.wants_sample(time, recheck_gap, 0) or bool(self.vitals.due(time))
+        return self.wants_sample(time, recheck) or bool(self.vitals.due(time))
 
-    def wants_sample(self, time: float, recheck_gap: float, merit: float) -> bool:
-        if not self.evidence or self.is_urgent or self.continuity.is_urgent:
-            return True
-        if self._is_outdone_by(merit):
-            return True
-        settled = self.announced and not (self.continuity.in_doubt or self.continuity.is_changing)
-        gap = (NAMED_GAP if self.match.person else math.inf) if settled else UNDECIDED_GAP
-        return time - self._sampled_at >= min(gap, recheck_gap) - 1e-3
-
-    def may_glance(self, time: float, merit: float, threshold: float) -> bool:
+    def may_glance(self, time: float, merit: float) -> bool:
         """Whether a full sample could add little, so long as the face is still the same."""
-        if self._is_outdone_by(merit):
-            return False
-        score, age = self.leaning.score, time - self._extracted_at
-        if self.match.person or not FAR <= score < threshold + CLEAR_MARGIN:
-            return age < CLEAR_GAP
-        return len(self.evidence) >= SAMPLES_TO_NAME and age < UNCLEAR_GAP
+        is_settled = self.match.verdict is not Verdict.UNSURE and not self._is_outdone_by(merit)
+        return is_settled and time - self._extracted_at < RULES.glance_for
 
     def glance(self, vectors: Vectors, time: float, matcher: Matcher) -> bool:
         """Return whether the quick extractors' vectors can stand for a sample."""
-        if not self.continuity.confirms(vectors, matcher):
-            return False
-        self._sampled_at, self._glances, self.evidence.is_improving = time, self._glances + 1, False
-        return True
+        if is_same := self.continuity.confirms(vectors, matcher):
+            self._sampled_at = time
+        return is_same
 
-    def add(self, sample: Sample, matcher: Matcher) -> bool:
-        """Return whether the sample may have changed the verdict."""
+    def add(self, sample: Sample, matcher: Matcher) -> None:
         self._sampled_at = self._extracted_at = sample.time
-        if not sample.vectors:
-            return False
-        was_unsupported = self.continuity.is_unsupported
-        fits = self.continuity.accepts(sample, self.evidence, matcher)
-        admitted = fits and self.evidence.offer(sample)
-        return admitted or self.continuity.is_unsupported != was_unsupported
+        fits = sample.vectors and self.continuity.accepts(
+            sample, self.evidence, self.leaning, matcher
+        )
+        if fits and self.evidence.offer(sample):
+            self.weigh(matcher)
 
-    def keep(self, sample: Sample, portrait: Portrait) -> None:
-        self.portraits = with_another(self.portraits, (sample, portrait))
+    def inherit(self, misfits: list[Sample], matcher: Matcher) -> None:
+        """Begin with the faces that gave away a change of person."""
+        for sample in misfits:
+            self.evidence.offer(sample)
+            self.continuity.begin_with(sample)
+        self.weigh(matcher)
 
-    def choose_portraits(self, matcher: Matcher) -> None:
-        self.portraits = best_portraits(self.portraits, self.evidence.samples, matcher)
+    def weigh(self, matcher: Matcher) -> None:
+        evidence = self.evidence
+        cost = RULES.look_cost * math.log(max(evidence.looks, 1))  # each was a chance to pass
+        self.leaning = matcher.match(evidence.vectors(), evidence.weights(), cost)
+        is_poor = evidence and all(sample.flaw for sample in evidence.samples)
+        if is_poor and self.leaning.doubt in (Doubt.WEAK, Doubt.UNFAMILIAR):
+            best = max(evidence.samples, key=lambda sample: sample.merit)
+            self.leaning = replace(self.leaning, doubt=Doubt(str(best.flaw)))
 
-    def judge(self, matcher: Matcher, *, afresh: bool = False) -> bool:
-        """Weigh the evidence, and return whether there is news to announce.
+    def meet(self, others: Iterable["Visit"]) -> None:
+        """Note the names that those in the same picture could have: nobody is in two places."""
+        for other in others:
+            self._rivals.pop(other.id, None)
+            if other is not self and (claim := other._claim()):
+                self._rivals[other.id] = claim
 
-        A name stands while the evidence stays near the threshold and fresh samples support it.
-        After a change to the gallery it must be earned `afresh`.
-        """
-        if not self.evidence:
-            return False
-        match = self.leaning = matcher.match(self.evidence.vectors(), self.evidence.weights())
-        if objection := self._objection_to(match):
-            match = self.leaning = Match(Verdict.UNSURE, match.score, doubt=objection)
-        old = self.announced
-        if afresh or objection is Doubt.SPOOF:
-            self._withdrawn = None
-        if objection is Doubt.SPOOF:
-            is_news = old is None or old.doubt is not objection
-        elif old is None:
-            is_news = self._is_ripe(match, matcher.threshold)
-        elif match.verdict is Verdict.UNSURE:
-            is_near = match.nearest == old.person and match.score >= matcher.threshold - HYSTERESIS
-            stands = (
-                is_near
-                and self.vitals.allows_name
-                and not (afresh or self.continuity.is_unsupported)
-            )
-            is_news = old.person is not None and not stands
-        else:
-            is_news = (match.verdict, match.person) != (old.verdict, old.person)
-        if is_news:
-            self.announced = match
-            self._withdrawn = old if match.doubt is Doubt.UNSUPPORTED and not afresh else None
-            if not self._withdrawn:
-                self.continuity.anchor(match.person, self.evidence.samples)
-        return is_news
+    def judge(self, threshold: float, **occasion: bool) -> bool:
+        """Return whether there is news to announce. The `occasion` is part of the `Findings`."""
+        evidence, old = self.evidence, self.state
+        span = self._sampled_at - evidence.samples[0].time if evidence else 0
+        looks = len(evidence), span, evidence.is_improving
+        self.state = decide(
+            old, Findings(self.leaning, threshold, self._objection(), *looks, **occasion)
+        )
+        if self.state is not old and self.state.phase is not Phase.WITHDRAWN:
+            self.continuity.anchor(self.match.person, evidence.samples)
+        return self.state.match is not old.match
+
+    def relabel(self, match: Match) -> None:
+        self.state = State(Phase.ANNOUNCED, match)
 
     def close(self) -> None:
-        """A name that later faces did not support still holds for the visit's `duration`."""
-        self.announced, self._withdrawn = self._withdrawn or self.announced, None
+        self.relabel(self.state.withdrawn or self.match)
         self.vitals.close()
-
-    def conclude(self) -> None:
-        """Give a visit that ends early the verdict that it was heading for.
-
-        A glimpse in video earns no name. A still does, at the same threshold as any photo.
-        """
-        if self.sparse:
-            self.announced = self.leaning
-            return
-        verdict = Verdict.UNSURE if self.leaning.person else self.leaning.verdict
-        self.announced = Match(verdict, self.leaning.score, doubt=self.leaning.doubt)
 
     def facts(self) -> VisitFacts:
         person, name, external_id, groups = self.match.person or (None, None, None, ())
@@ -201,32 +155,22 @@ class Visit:
         box = [round(value) for value in self.box]
         return Sighting(**vars(self.facts()), score=round(self.match.score, 2), box=box)
 
-    @property
-    def _looks(self) -> int:
-        return len(self.evidence) + self._glances
-
     def _is_outdone_by(self, merit: float) -> bool:
-        """Whether a face is enough better than those sampled to deserve a sample at once."""
-        is_plain = self.leaning.verdict is Verdict.STRANGER and self.leaning.score < FAR
-        return not self.match.person and self.evidence.is_outdone_by(
-            merit / (BETTER if is_plain else 1)
-        )
+        return not self.match.person and self.evidence.is_outdone_by(merit)
 
-    def _objection_to(self, match: Match) -> Doubt | None:
+    def _claim(self) -> tuple[str, float] | None:
+        person = self.leaning.person or self.match.person
+        if person is None or self.vitals.is_suspect or not self.vitals.allows_name:
+            return None
+        return person.id, self.leaning.score + RULES.hysteresis * (self.match.person == person)
+
+    def _objection(self) -> Doubt | None:
         if self.vitals.answer is Liveness.SPOOF:
             return Doubt.SPOOF
-        if not match.person:
-            return None
         if self.continuity.is_unsupported:
             return Doubt.UNSUPPORTED
-        must_wait = self.vitals.is_suspect and not self.match.person
-        return Doubt.NOT_LIVE if must_wait or not self.vitals.allows_name else None
-
-    def _is_ripe(self, match: Match, threshold: float) -> bool:
-        if match.verdict is Verdict.KNOWN:
-            is_clear = match.score >= threshold + CLEAR_MARGIN
-            return self._looks >= SAMPLES_TO_NAME - is_clear - self.sparse
-        # Someone still walking up may yet turn out to be known.
-        seen_well = match.verdict is Verdict.STRANGER and not self.evidence.is_improving
-        span = self._sampled_at - self.evidence.samples[0].time
-        return span >= (STRANGER_AFTER if seen_well else UNSURE_AFTER) - 1e-3
+        if not self.vitals.allows_name or (self.vitals.is_suspect and not self.match.person):
+            return Doubt.NOT_LIVE
+        person, score = self._claim() or ("", 0)
+        rivals = [(other, key) for key, (whose, other) in self._rivals.items() if whose == person]
+        return Doubt.TWICE if any(rival > (score, self.id) for rival in rivals) else None

@@ -12,7 +12,7 @@ from recognd.vision.alignment import Face
 from recognd.vision.finder import Finder
 from recognd.vision.geometry import square_around, whole
 from recognd.vision.portrait import SIDE_IN_FACES, Portrait
-from recognd.vision.quality import flaw
+from recognd.vision.quality import assess
 
 TURNS = (90, 180, 270)
 
@@ -46,7 +46,7 @@ def _best_turn(finder: Finder, picture: Image, as_it_is: Sequence[Face]) -> int:
     if not found:
         return 0
     degrees, surest = max(found, key=lambda each: _sureness(each[1].detection))
-    return degrees if _sureness(surest.detection) and not flaw(surest) else 0
+    return degrees if _sureness(surest.detection) and not assess(surest).flaw else 0
 
 
 def _turned(picture: Image, clockwise: int) -> Image:

@@ -1,10 +1,11 @@
-"""The quality gate: faces that say too little about who they are never reach an extractor.
+"""How much a face can tell of who it is. Quality is a weight: only what is no face is dropped.
 
-Its limits were chosen with `benchmarks/faces.py`, to pass clean photos and clips and to stop the
-same faces once spoilt. docs/faces.md has the counts.
+A flaw explains a doubt, and keeps a photo out of an enrolment. The limits of the flaws were chosen
+with `benchmarks/faces.py`, to pass clean photos and to stop the same faces once spoilt.
 """
 
 from enum import StrEnum
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -13,18 +14,10 @@ from recognd.plugin import ALIGNED_LANDMARKS
 from recognd.vision.alignment import Face
 from recognd.vision.detail import is_enlarged, middle, sharpness
 
-MIN_WIDTH = 32
-MIN_WIDTH_TO_ENROL = 40
-MIN_MARGIN = 0.08
-MIN_FOREHEAD = 0.35
-"""Above the eyes, in face widths. With less, strangers all share the same smeared fill."""
+SMALLEST, SMALL, AMPLE_WIDTH = 24, 32, 100
+"""Pixels across a face: the least that detectors find, too few to enrol, and all that count."""
 MAX_TURN = 0.42
-MIN_BRIGHTNESS = 20
-MIN_CONTRAST = 5
-MAX_BURNT_OUT = 0.5
-MIN_SHARPNESS = 0.0035
-AMPLE_WIDTH = 100
-AMPLE_SHARPNESS = 0.04
+MIN_SHARPNESS, AMPLE_SHARPNESS = 0.0035, 0.04
 
 
 class Flaw(StrEnum):
@@ -38,38 +31,47 @@ class Flaw(StrEnum):
     ENLARGED = "scaled up or too soft"
 
 
-def flaw(face: Face, *, enrolling: bool = False) -> Flaw | None:
-    """Return what makes a face unusable, if anything does."""
-    if face.width < (MIN_WIDTH_TO_ENROL if enrolling else MIN_WIDTH):
-        return Flaw.TOO_SMALL
-    if face.margin < MIN_MARGIN:
-        return Flaw.CUT_OFF
-    # Harmless in a template, so long as no face that is judged against it has the same.
-    if not enrolling and face.detection.landmarks[:, 1].min() < MIN_FOREHEAD * face.width:
-        return Flaw.CUT_OFF
-    if _turn(face) > MAX_TURN:
-        return Flaw.TURNED_AWAY
+class Quality(NamedTuple):
+    merit: float
+    """Ranks the faces of one person, from 0 for what is no use at all, up to 1."""
+    flaw: Flaw | None
+
+
+def assess(face: Face) -> Quality:
     grey = middle(face)
     skin = grey[8:-8, 12:-12]  # without the background, which may be much lighter or darker
     brightness, contrast = (value.item() for value in cv2.meanStdDev(skin))
-    if brightness < MIN_BRIGHTNESS or contrast < MIN_CONTRAST:
-        return Flaw.TOO_DARK if brightness < 64 else Flaw.WASHED_OUT
-    if np.count_nonzero(skin > 250) > MAX_BURNT_OUT * skin.size:
-        return Flaw.WASHED_OUT
-    if sharpness(grey, face.width) < MIN_SHARPNESS:
-        return Flaw.BLURRED
-    if face.detection.doubtful:
-        return Flaw.UNCLEAR
-    if enrolling and is_enlarged(grey, face.width):
-        return Flaw.ENLARGED
-    return None
+    unlit = Flaw.TOO_DARK if brightness < 64 else Flaw.WASHED_OUT
+    fatal = {
+        Flaw.TOO_SMALL: face.width < SMALLEST,
+        Flaw.CUT_OFF: face.margin < 0,
+        unlit: contrast < 2,
+    }
+    if any(fatal.values()):
+        return Quality(0, max(fatal, key=fatal.__getitem__))
+    sharp, turn = sharpness(grey, face.width), _turn(face)
+    flaws = {
+        Flaw.TOO_SMALL: face.width < SMALL,
+        Flaw.CUT_OFF: face.margin < 0.08,
+        Flaw.TURNED_AWAY: turn > MAX_TURN,
+        unlit: brightness < 20 or contrast < 5 or np.count_nonzero(skin > 250) > skin.size / 2,
+        Flaw.BLURRED: sharp < MIN_SHARPNESS,
+        Flaw.UNCLEAR: face.detection.doubtful,
+    }
+    detail = min(max(sharp, MIN_SHARPNESS / 4) / AMPLE_SHARPNESS, 1) ** 0.25
+    merit = face.detection.confidence * min(face.width / AMPLE_WIDTH, 1) * detail / (1 + turn)
+    return Quality(merit, next((flaw for flaw, has_it in flaws.items() if has_it), None))
 
 
-def merit(face: Face) -> float:
-    """Rank the usable faces of one person: higher is better."""
-    sharp = min(max(sharpness(middle(face), face.width) / AMPLE_SHARPNESS, 0), 1)
-    size = min(face.width, AMPLE_WIDTH)
-    return float(face.detection.confidence * size * (1 - _turn(face)) * sharp**0.25)
+def assess_still(face: Face) -> Quality:
+    """In video, other frames can show that a doubtful detection is a face. Here nothing can."""
+    quality = assess(face)
+    return Quality(0, Flaw.UNCLEAR) if quality.merit and face.detection.doubtful else quality
+
+
+def enrolment_flaw(face: Face) -> Flaw | None:
+    """Return what makes a photo too poor to be enrolled from, if anything does."""
+    return assess(face).flaw or (Flaw.ENLARGED if is_enlarged(middle(face), face.width) else None)
 
 
 def _turn(face: Face) -> float:

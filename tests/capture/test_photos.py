@@ -15,7 +15,7 @@ from PIL import Image as Pillow
 from recognd.capture.folders import files_in, people_in
 from recognd.capture.photos import MAX_BYTES, WORKING_SIDE, Limits, NotAPhoto, load_photo
 from recognd.protocol.errors import RecogndError
-from recognd.vision.quality import flaw
+from recognd.vision.quality import enrolment_flaw
 from recognd.vision.samples import sample_photo
 from tests.bridges.web.callers import Caller
 from tests.bridges.web.console import Console
@@ -50,7 +50,7 @@ def assert_enrols_as(finder, source, expected):
     assert image.shape == expected.shape
     assert np.abs(image.astype(int) - expected).mean() < 4
     (face,) = finder.in_photo(image)
-    assert flaw(face, enrolling=True) is None
+    assert enrolment_flaw(face) is None
     assert likeness(face, finder.in_photo(expected)[0]) > 0.85
 
 
@@ -69,7 +69,7 @@ def test_a_photo_of_48_megapixels(finder):
     large.paste(PHOTO.resize((92 * 15, 112 * 15), Pillow.Resampling.BICUBIC), (4000, 2000))
     image, reduction = load_photo(encode(large, "JPEG"))
     (face,) = finder.in_photo(image)
-    assert flaw(face, enrolling=True) is None
+    assert enrolment_flaw(face) is None
     (small,) = finder.in_photo(TINTED)
     expected = small.detection.landmarks * 15 + (4000, 2000)
     np.testing.assert_allclose(face.detection.landmarks * reduction, expected, atol=60)
@@ -79,7 +79,7 @@ def test_a_photo_of_48_megapixels(finder):
 def test_a_face_that_fills_the_frame(finder, person):
     close = cv2.resize(sample_photo(person, 1)[22:, 6:86], None, None, 25, 25, cv2.INTER_CUBIC)
     (face,) = finder.in_photo(load_photo(encode(Pillow.fromarray(close), "JPEG"))[0])
-    assert flaw(face, enrolling=True) is None
+    assert enrolment_flaw(face) is None
 
 
 @pytest.mark.filterwarnings("ignore:Palette images")

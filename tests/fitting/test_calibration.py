@@ -12,6 +12,7 @@ from msgspec.structs import replace as changed
 from recognd.evaluation.rates import rate_of
 from recognd.evaluation.survey import Survey
 from recognd.evaluation.trials import Protocol, enrolled, run_trials
+from recognd.fitting.boundaries import quantiles_of
 from recognd.fitting.crowd import Crowd
 from recognd.fitting.duplicates import duplicates
 from recognd.fitting.recipes import (
@@ -22,13 +23,13 @@ from recognd.fitting.recipes import (
     tightened,
     trials_of,
 )
-from recognd.fitting.subspace import fit_subspace
-from recognd.fitting.tails import quantiles_of
+from recognd.fitting.subspace import fit_conditions, fit_variation
 from recognd.protocol.errors import RecogndError
-from recognd.recognition.calibration import PHOTOS, SCORES, to_scores
+from recognd.recognition.calibration import SCORES, UNCALIBRATED, to_scores
 from recognd.recognition.calibration_file import read_calibration, write_calibration
 from recognd.recognition.fitted import Signature
-from recognd.recognition.stages import Member
+from recognd.recognition.fusion import Member
+from recognd.recognition.subspace import Subspace
 from tests.recognition.synthetic import (
     Correlating,
     Measuring,
@@ -56,12 +57,21 @@ def calibrate(*cameras, odd=1):
     extractor = cameras[0].extractor
     others = [crowd(extractor, seed, 4, 6, odd=odd) for seed in range(100, 220)]
     groups = [each.vectors for each in others[:40]]
-    conditions = fit_subspace(cameras[0].vectors, groups, 5, shrinkage=0.3, emphasis=0.25)
-    trials = [trials_of([camera], conditions) for camera in cameras]
-    measured = Measurements(
-        conditions, cameras[0], trials, [trials_of(others[40:], conditions)], []
+    draft = changed(
+        UNCALIBRATED,
+        charges=dict.fromkeys(["shared", "noise", "probe_noise"], 0),
+        allowances=dict.fromkeys(["unfamiliarity", "noise", "probe_noise"], 0),
+        conditions=fit_conditions(cameras[0], groups, 5, shrinkage=0.3),
+        scatter=fit_variation(cameras[0], 0)[1],
     )
-    return Member(extractor, fit_calibration(measured, margin=0.3, below_floor=0.01), "")
+    trials, hard = [trials_of([each], draft) for each in cameras], trials_of(others[40:], draft)
+    measured = Measurements(
+        cameras=trials,
+        worth=[(trials[0], 1), (hard, 0.25)],
+        bounds=[(hard, 0.001)],
+        floors=[(each, 0.01) for each in (*trials, hard)],
+    )
+    return Member(extractor, fit_calibration(draft, measured, cameras[0], margin=0.3), "")
 
 
 @pytest.fixture(scope="module", params=[Correlating, Measuring])
@@ -76,7 +86,7 @@ def test_the_rate_holds_in_a_condition_that_the_calibration_never_saw(calibrated
     outcome = run_trials(unseen, {"a": calibrated}, RATE, Protocol(people, galleries=20))
     assert outcome.strangers_named.rate <= RATE
     assert outcome.residents_called_stranger.rate <= 0.02
-    bare = replace(calibrated, calibration=changed(calibrated.calibration, compensation=0))
+    bare = replace(calibrated, calibration=changed(calibrated.calibration, conditions=Subspace()))
     assert run_trials(unseen, {"a": bare}, RATE, Protocol(1)).strangers_named.rate > 10 * RATE
 
 
@@ -113,18 +123,23 @@ def test_quantiles_follow_a_normal_tail_and_a_heavy_one():
 
 
 def test_scores_pass_through_the_quantiles_and_keep_rising_beyond_them():
-    quantiles = np.array([[0.1, 0.4, 0.5, 0.9]])
-    scores = to_scores(np.array([-0.2, *quantiles[0], 1.3])[:, None], quantiles).ravel()
+    quantiles = 0.1, 0.4, 0.5, 0.9
+    scores = to_scores(np.array([-0.2, *quantiles, 1.3]), quantiles)
     assert scores == pytest.approx([-2.05, *SCORES, 8.28], abs=1e-4)
 
 
-def test_more_photos_never_lower_a_quantile(calibrated):
-    quantiles = np.array([calibrated.calibration.quantiles_for(photos) for photos in range(1, 200)])
-    assert quantiles[np.array(PHOTOS) - 1] == pytest.approx(
-        np.array(calibrated.calibration.quantiles)
-    )
-    assert (np.diff(quantiles, axis=0) > -1e-6).all()
-    assert (np.diff(quantiles, axis=1) > 0).all()
+@pytest.mark.parametrize("looks", [2, 8])
+def test_the_rate_holds_for_pooled_visits_which_name_more_residents(looks):
+    model = calibrate(*(crowd(guarded(), seed, noise=1.3) for seed in (0, 1)))
+    people = crowd(model.extractor, 2, people=400, noise=1.3)
+    matcher = enrolled(survey_of({"a": people}), {"a": model}, RATE, range(10), 1)
+
+    def named(count):
+        visits = people.vectors.reshape(400, 10, -1)[:, 1 : 1 + count]
+        return np.array([bool(matcher.match({"a": visit}).person) for visit in visits])
+
+    assert named(looks)[10:].mean() <= RATE
+    assert named(looks)[:10].sum() > named(1)[:10].sum()
 
 
 @settings(max_examples=20)
@@ -235,7 +250,7 @@ def test_repeating_the_same_photos_does_not_narrow_an_interval():
 @pytest.fixture
 def stored(tmp_path):
     path, signature = tmp_path / "calibration.json", Signature("m", 1, [1.0])
-    calibration = member(conditions=subspace(3), compensation=0.1).calibration
+    calibration = member(conditions=subspace(3), charges={"shared": 0.1}).calibration
     write_calibration(path, signature, calibration)
     assert read_calibration(path, signature) == calibration
     return path, signature
@@ -251,7 +266,8 @@ def test_another_models_calibration_is_not_used(stored):
         (b"0.372", b"0.001", "must rise"),
         (b"}", b"", "is damaged"),
         (b'"mean": "', b'"mean": "AAAAAAAA', "is damaged"),
-        (b'"version": 2', b'"version": 3', "upgrade recognd"),
+        (b'"shared"', b'"sheared"', "not a fact"),
+        (b'"version": 3', b'"version": 4', "upgrade recognd"),
     ],
 )
 def test_a_damaged_or_later_calibration_file_is_an_error(stored, old, new, cause):

@@ -6,15 +6,15 @@ from recognd.fitting.crowd import Crowd
 from recognd.host.guard import GuardedExtractor
 from recognd.plugin import Context, Extractor
 from recognd.protocol.person import Person
-from recognd.recognition.calibration import SCORES, Calibration, Floor
-from recognd.recognition.conditions import STORED, ConditionSubspace
+from recognd.recognition.calibration import SCORES, Calibration
+from recognd.recognition.fusion import Member
 from recognd.recognition.matcher import Matcher
-from recognd.recognition.stages import Member
+from recognd.recognition.subspace import STORED, Subspace
 
 SIZE = 100
 """Random unit vectors of this length have similarities with a deviation of 0.1."""
 QUANTILES = tuple(0.1 * score for score in SCORES)
-FLOOR = Floor((0.2,) * 4)
+FLOOR = 0.2
 
 
 class Correlating(Extractor):
@@ -39,7 +39,7 @@ def guarded(factory=Correlating):
 
 
 def member(floor=FLOOR, **fields):
-    return Member(guarded(), Calibration((QUANTILES,) * 4, floor, **fields), "")
+    return Member(guarded(), Calibration(QUANTILES, floor, **fields), "")
 
 
 def errs_like(seed):
@@ -49,7 +49,7 @@ def errs_like(seed):
 
 def subspace(index, gain=2):
     """Conditions are the one axis of this index."""
-    return ConditionSubspace.of(np.zeros(SIZE + 1), gain * np.eye(SIZE + 1)[:, [index]])
+    return Subspace.of(np.zeros(SIZE + 1), gain * np.eye(SIZE + 1)[:, [index]])
 
 
 def unit(vectors):

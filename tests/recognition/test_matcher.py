@@ -1,13 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from recognd.protocol.doubts import Doubt
 from recognd.protocol.events import Verdict
-from recognd.recognition.calibration import Calibration, Floor, Template
-from recognd.recognition.fusion import panels
-from recognd.recognition.matcher import SHORTLIST, Doubt, Matcher
-from recognd.recognition.stages import Member
+from recognd.recognition.calibration import Calibration, Template
+from recognd.recognition.fusion import Member, panels
+from recognd.recognition.matcher import SHORTLIST, Matcher
 from recognd.recognition.table import TemplateTable
 from tests.recognition.synthetic import (
     SIZE,
@@ -87,7 +89,9 @@ def test_what_two_faces_share_of_their_conditions_is_no_likeness():
     resident, stranger = ({"a": unit(axis(who) + 1.2 * axis(50))} for who in (0, 1))
     verdicts = []
     for compensation in (0, 0.2):
-        matcher = Matcher({"a": member(conditions=subspace(50), compensation=compensation)}, 0.001)
+        matcher = Matcher(
+            {"a": member(conditions=subspace(50), charges={"shared": compensation})}, 0.001
+        )
         matcher.put(person(0), resident)
         assert matcher.match(resident).person == person(0)
         verdicts.append(matcher.match(stranger))
@@ -96,15 +100,15 @@ def test_what_two_faces_share_of_their_conditions_is_no_likeness():
 
 
 def test_opposite_conditions_earn_no_credit():
-    matcher = Matcher({"a": member(conditions=subspace(50), compensation=0.2)}, 0.001)
+    matcher = Matcher({"a": member(conditions=subspace(50), charges={"shared": 0.2})}, 0.001)
     matcher.put(person(0), {"a": unit(axis(0) + axis(50))})
     assert matcher.match({"a": unit(axis(0) - axis(50))}).score == pytest.approx(0, abs=1e-4)
 
 
 @pytest.mark.parametrize("odd_one", ["face", "photos"])
 def test_nobody_is_called_a_stranger_for_being_unfamiliar(odd_one):
-    floor = Floor((0.2,) * 4, per_novelty=0.5)
-    matcher = Matcher({"a": member(floor, conditions=subspace(50))}, 0.001)
+    allowing = member(allowances={"unfamiliarity": -0.5}, conditions=subspace(50))
+    matcher = Matcher({"a": allowing}, 0.001)
     faces = {"face": axis(1), "photos": axis(0)}
     matcher.put(person(0), {"a": faces["photos"]})
     assert matcher.match({"a": faces["face"]}).verdict is Verdict.STRANGER
@@ -113,27 +117,36 @@ def test_nobody_is_called_a_stranger_for_being_unfamiliar(odd_one):
     assert matcher.match({"a": faces["face"]}).verdict is Verdict.UNSURE
 
 
-def test_photos_that_agree_raise_the_floor_but_only_so_far():
-    matcher = Matcher({"a": member(Floor((0,) * 4, per_coherence=0.3))}, 0.001)
+def test_pooled_faces_cancel_each_others_noise_and_copies_do_not():
+    matcher = matcher_of({"a": member()}, 1)
+    looks = unit(np.vstack([axis(0) + 3 * axis(noise) for noise in range(1, 5)]))
+    assert matcher.match({"a": looks[:1]}).verdict is Verdict.UNSURE
+    assert matcher.match({"a": looks[[0, 0, 0, 0]]}).verdict is Verdict.UNSURE
+    assert matcher.match({"a": looks}).verdict is Verdict.KNOWN
+    assert matcher.match({"a": looks}, discount=2).verdict is Verdict.UNSURE
 
-    def verdicts(photos):
-        matcher.put(person(0), {"a": photos})
-        template = unit(photos.mean(axis=0))
-        faces = (like * template + axis(60) * (1 - like**2) ** 0.5 for like in (0.15, 0.25))
-        return [matcher.match({"a": face}).verdict for face in faces]
 
-    assert verdicts(np.vstack([axis(0)] * 4)) == [Verdict.STRANGER, Verdict.UNSURE]
-    assert (
-        verdicts(unit(np.vstack([axis(0) + 2 * axis(n) for n in (1, 2, 3)])))
-        == [Verdict.UNSURE] * 2
+def test_copies_of_a_photo_count_as_one_photo():
+    weights = {"noise": -0.1, "coherence": 0.3, "probe_noise": -0.1}
+    matcher = Matcher({"a": member(charges=weights, allowances=weights)}, 0.001)
+    face, photo = axis(0, 0.3), axis(0)
+    one, copies, varied = (
+        np.ravel(matcher.against({"a": faces}, {"a": photos}))
+        for faces, photos in (
+            (face, photo),
+            (face[[0, 0, 0]], photo[[0, 0, 0]]),
+            (face, unit(np.vstack([photo + axis(1), photo - axis(1)]))),
+        )
     )
+    assert copies == pytest.approx(one, abs=1e-3)
+    assert varied[0] < one[0] - 0.4
 
 
-def test_a_strong_extractor_expects_more_of_a_new_photo():
-    faces, photos = {"a": np.vstack([axis(0, 0.1), axis(0, 0.3)])}, {"a": axis(0)}
-    weak, strong = (matcher_of({"a": member(Floor((0,) * 4), strength=n)}, 0) for n in (2, 4))
-    assert (weak.shortfalls(faces, photos) > 0).tolist() == [False, False]
-    assert (strong.shortfalls(faces, photos) > 0).tolist() == [True, False]
+def test_a_stronger_newcomer_only_stands_in_for_one_of_a_higher_priority():
+    members = {"new": member(strength=9), "usual": replace(member(strength=3), priority=1)}
+    matcher = matcher_of(members, 2)
+    assert matcher.match({"new": axis(0), "usual": axis(1)}).person == person(1)
+    assert matcher.match({"new": axis(0)}).person == person(0)
 
 
 def test_a_rejected_face_is_not_named_again():
@@ -170,7 +183,7 @@ def test_only_an_extractor_that_adds_something_is_fused(strength, scores, fused)
         "best": member(strength=3, sample_scores=errs_like(0)),
         "other": member(strength=strength, sample_scores=scores),
     }
-    deciding = panels({name: each.calibration for name, each in members.items()})[0]
+    deciding = panels(members)[0]
     assert list(deciding) == ["best", "other"][: 1 + fused]
 
 
@@ -184,7 +197,7 @@ def test_the_strongest_decides_and_a_weak_one_changes_nothing(strength, decides)
 
 def test_others_stand_in_for_a_failed_distance_or_a_missing_template():
     extractor, quantiles = guarded(Measuring), (-1.4, -1.2, -1.0, -0.5)
-    best = Member(extractor, Calibration((quantiles,) * 4, Floor((-1.3,) * 4), strength=9), "")
+    best = Member(extractor, Calibration(quantiles, -1.3, strength=9), "")
     matcher = matcher_of({"best": best, "a": member()}, 1)
     matcher.put(person(1), {"a": axis(1)})
     assert matcher.match({"best": axis(1), "a": axis(1)}).person == person(1)
@@ -225,7 +238,9 @@ def test_the_table_behaves_as_a_dictionary(changes):
     table, expected = TemplateTable(), {}
     for value, (number, names) in enumerate(changes, 1):
         if names is not None:
-            template = Template(*(np.full(shape, value) for shape in (3, 2, (), 4, ())))
+            template = Template(
+                *(np.full((1, *shape), value) for shape in [(3,), (2,), (4,), *[()] * 4])
+            )
             table.put(str(number), dict.fromkeys(names, template))
             expected[str(number)] = dict.fromkeys(names, value)
         elif expected.pop(str(number), None) is not None:

@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 
 from recognd.demo.clip import Appearance, compose
-from recognd.protocol.events import CameraState, Verdict
+from recognd.protocol.doubts import Doubt
+from recognd.protocol.events import CameraState
 from recognd.protocol.person import Person
 from recognd.recognition.evidence import Evidence, Sample
-from recognd.recognition.matcher import Doubt, Match, Matcher
+from recognd.recognition.matcher import Matcher
 from recognd.recognition.pipeline import EVERY_FRAME, Pipeline
 from recognd.recognition.stages import Stages
 from recognd.recognition.visit import Visit
@@ -131,7 +132,8 @@ def test_a_name_that_samples_stop_supporting_is_withdrawn_until_they_do_again(st
     face, visit = stages.finder.in_photo(sample_photo(ANN, 1))[0].pixels, Visit("door", 0, None)
     news = []
     for time, seen in enumerate([face] * 3 + [face[::-1]] * 4 + [face] + [face[::-1]] * 4):
-        if visit.add(sample(time / 5, seen), matcher) and visit.judge(matcher):
+        visit.add(sample(time / 5, seen), matcher)
+        if visit.judge(matcher.threshold):
             news.append(visit.match.person.name if visit.match.person else visit.match.doubt)
     assert news == ["Ann", Doubt.UNSUPPORTED, "Ann", Doubt.UNSUPPORTED]
     visit.close()
@@ -185,23 +187,16 @@ def test_glances_spare_the_full_samples_and_still_notice_another_face(
     assert [each.match.person for each in pipeline.visits] == [None]
 
 
-@pytest.mark.parametrize(
-    ("nearest", "score", "afresh", "stands"),
-    [
-        ("Ann", 3, False, True),
-        ("Ann", 2.5, False, False),
-        ("Ann", 3, True, False),
-        ("Bob", 3, False, False),
-    ],
-)
-def test_a_name_outlasts_only_a_small_fall(stages, matcher, nearest, score, afresh, stands):
-    face, visit = stages.finder.in_photo(sample_photo(ANN, 7))[0].pixels, Visit("door", 0, None)
-    for time in range(3):
-        visit.add(Sample(time / 5, 1, stages.extract([face])), matcher)
-    assert visit.judge(matcher) and visit.match.person.name == "Ann"
-    matcher.match = lambda *_: Match(Verdict.UNSURE, score, Person(nearest.lower(), nearest))
-    visit.judge(matcher, afresh=afresh)
-    assert bool(visit.match.person) == stands
+@pytest.mark.parametrize("delay", [0, 1])
+def test_r14_of_two_faces_that_match_one_person_only_the_better_has_the_name(pipeline, delay):
+    cast = [Appearance(ANN, 7, 0, 4, 160, 160), Appearance(ANN, 1, delay, 4, 480, 480)]
+    for index, frame in enumerate(compose(cast, 4)):
+        feed(pipeline, [frame], index / RATE)
+        assert sum(bool(each.match.person) for each in pipeline.visits) <= 1
+    left, right = sorted(pipeline.visits, key=lambda each: each.box.x)
+    assert left.leaning.person == right.leaning.person == right.match.person != left.match.person
+    pipeline.interrupt(CameraState.OFFLINE, 4)
+    assert pipeline.unsure == {Doubt.TWICE: 1}
 
 
 def test_whoever_follows_a_moment_later_is_not_held_up_by_the_visit_before(pipeline):

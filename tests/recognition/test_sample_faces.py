@@ -79,9 +79,9 @@ def test_with_one_person_enrolled_strangers_are_named_within_the_rate(stages, fa
     assert outcome.strangers_named.rate <= RATE
 
 
-def test_some_residents_are_still_named_at_that_camera(stages, far_camera):
+def test_most_residents_are_still_named_at_that_camera(stages, far_camera):
     outcome = run_trials(far_camera, stages.members, RATE, Protocol(10, 10, galleries=8))
-    assert outcome.residents_named.rate > 0.15
+    assert outcome.residents_named.rate > 0.6
     assert outcome.strangers_named.rate <= RATE
 
 
@@ -145,8 +145,8 @@ def test_what_is_no_clear_face_gets_no_name(stages, ann, spoil):
 
     assert names(sample_photo(ANN, 1)) == ["Ann"]
     assert not any(names(spoil(sample_photo(person, 6))) for person in (ANN, STRANGER))
-    past_the_gate = cv2.resize(spoil(sample_photo(STRANGER, 6))[10:102], (112, 112))
-    assert ann.match(stages.extract([past_the_gate])).person is None
+    unaligned = cv2.resize(spoil(sample_photo(STRANGER, 6))[10:102], (112, 112))
+    assert ann.match(stages.extract([unaligned])).person is None
 
 
 def test_a_picture_is_the_same_face_as_a_photo_and_as_a_frame(stages, ann, tmp_path):

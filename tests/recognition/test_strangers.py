@@ -7,6 +7,7 @@ from recognd.protocol.person import Person
 from recognd.recognition import strangers as module
 from recognd.recognition.evidence import Sample
 from recognd.recognition.matcher import Matcher
+from recognd.recognition.portraits import best_portraits, with_another
 from recognd.recognition.stages import Stages
 from recognd.recognition.strangers import Strangers
 from recognd.recognition.visit import Visit
@@ -32,13 +33,12 @@ class Door:
 
     def visit(self, person, time=0, is_forgotten=False):
         visit = Visit("door", time, None)
-        visit.sparse, visit.is_forgotten = True, is_forgotten
+        visit.is_forgotten = is_forgotten
         visit.add(Sample(time, 1, self.stages.extract([self.face(person)])), self.gallery)
         return self.judge(visit)
 
     def judge(self, visit):
-        if not visit.judge(self.gallery):
-            visit.conclude()
+        visit.judge(self.gallery.threshold, is_over=True)
         self.strangers.admit(visit, self.gallery)
         return visit
 
@@ -87,6 +87,6 @@ def test_a_face_behind_a_hand_is_not_the_best_picture_however_sharp(door):
     for time, (label, merit, pixels) in enumerate(looks):
         sample = Sample(time, merit, door.stages.extract([pixels]))
         visit.evidence.offer(sample)
-        visit.keep(sample, label)
-    visit.choose_portraits(door.gallery)
-    assert [label for _, label in visit.portraits] == ["clear"] * 3
+        visit.portraits = with_another(visit.portraits, (sample, label))
+    best = best_portraits(visit.portraits, visit.evidence.samples, door.gallery)
+    assert [label for _, label in best] == ["clear"] * 3

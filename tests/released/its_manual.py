@@ -1,4 +1,4 @@
-"""Every example in the manual of version 0.1.0, unchanged. It is slow, so CI alone runs it."""
+"""Every example in the manual of each release, unchanged. It is slow, so CI alone runs it."""
 
 import pytest
 

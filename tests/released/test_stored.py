@@ -1,4 +1,4 @@
-"""What version 0.1.0 itself writes opens whole."""
+"""What each release itself writes opens whole."""
 
 import cv2
 

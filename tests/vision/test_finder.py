@@ -5,7 +5,7 @@ import pytest
 from recognd.plugin import Box, Context
 from recognd.vision.finder import Finder
 from recognd.vision.geometry import whole
-from recognd.vision.quality import Flaw, flaw
+from recognd.vision.quality import Flaw, assess
 from recognd.vision.samples import PEOPLE, sample_photo
 from recognd_haar import Haar
 from recognd_yunet import YuNet
@@ -82,5 +82,5 @@ def test_the_confidence_that_a_face_needs_is_an_option_of_the_detector(detector,
     flaws = []
     for table in ({}, {"min_confidence": 1}):
         [face] = Finder(detector(Context(yunet_models, table))).in_photo(sample_photo(1, 1))
-        flaws.append(flaw(face))
+        flaws.append(assess(face).flaw)
     assert flaws == [None, Flaw.UNCLEAR]

@@ -6,11 +6,15 @@ import pytest
 
 from recognd.vision.alignment import align
 from recognd.vision.geometry import whole, window
-from recognd.vision.quality import Flaw, flaw, merit
+from recognd.vision.quality import Flaw, assess, assess_still, enrolment_flaw
 from recognd.vision.samples import PEOPLE, sample_photo
 from tests.vision.scenes import scene
 
 SOME_PEOPLE = range(1, 13)
+
+
+def flaw(face):
+    return assess(face).flaw
 
 
 def portrait(person, scale=1):
@@ -26,12 +30,12 @@ def defocused(image):
     return cv2.GaussianBlur(image, (0, 0), 4)
 
 
-def flaws(finder, spoil, **options):
+def flaws(finder, spoil):
     """Judge spoilt faces at their true landmarks, so that missing them cannot pass the test."""
     found = set()
     for person in SOME_PEOPLE:
         (face,) = finder.in_photo(portrait(person))
-        found.add(flaw(align(spoil(portrait(person)), face.detection), **options))
+        found.add(flaw(align(spoil(portrait(person)), face.detection)))
     return found
 
 
@@ -39,7 +43,7 @@ def flaws(finder, spoil, **options):
 def test_the_sample_people_can_enrol(finder, scale):
     faces = [face for person in PEOPLE for face in finder.in_photo(portrait(person, scale))]
     assert len(faces) >= 38
-    assert {flaw(face, enrolling=True) for face in faces} == {None}
+    assert {enrolment_flaw(face) for face in faces} == {None}
 
 
 def test_mild_noise_and_dim_light_are_usable(finder):
@@ -62,7 +66,7 @@ SPOILT = {
 
 
 @pytest.mark.parametrize("name", SPOILT)
-def test_r2_r5_a_spoilt_face_is_refused_with_the_reason(finder, name):
+def test_r2_r5_a_spoilt_face_has_the_reason_as_its_flaw(finder, name):
     spoil, reason = SPOILT[name]
     assert flaws(finder, spoil) == {reason}
 
@@ -73,12 +77,14 @@ def test_r2_a_face_half_out_of_the_picture_is_refused_wherever_its_landmarks_lan
             assert all(flaw(face) for face in finder.in_photo(half))
 
 
-def test_r2_a_profile_or_a_doubtful_face_is_refused(finder):
+def test_r2_a_profile_is_flawed_and_a_doubtful_face_is_no_use_alone(finder):
     (face,) = finder.in_photo(sample_photo(1, 1))
     profile = face.landmarks.copy()
     profile[2, 0] += 20
     assert flaw(replace(face, landmarks=profile)) == Flaw.TURNED_AWAY
-    assert flaw(replace(face, detection=replace(face.detection, doubtful=True))) == Flaw.UNCLEAR
+    doubtful = replace(face, detection=replace(face.detection, doubtful=True))
+    assert assess(doubtful).merit > 0
+    assert assess_still(doubtful) == (0, Flaw.UNCLEAR)
 
 
 def test_e1_enrolment_needs_a_larger_face_than_recognition(finder):
@@ -89,10 +95,10 @@ def test_e1_enrolment_needs_a_larger_face_than_recognition(finder):
         detection = replace(face.detection, landmarks=face.detection.landmarks * scale)
         return align(window(portrait(3), whole(portrait(3)), scale), detection)
 
-    tiny, small = reduced(24), reduced(39)
-    assert flaw(tiny) == Flaw.TOO_SMALL
-    assert flaw(small) is None
-    assert flaw(small, enrolling=True) == Flaw.TOO_SMALL
+    tiny, small = reduced(22), reduced(39)
+    assert assess(tiny) == (0, Flaw.TOO_SMALL)
+    assert assess(small).merit > 0
+    assert enrolment_flaw(small) == Flaw.TOO_SMALL
 
 
 @pytest.mark.parametrize("interpolation", ["NEAREST", "LINEAR", "CUBIC", "LANCZOS4"])
@@ -104,7 +110,7 @@ def test_e1_a_tiny_face_scaled_up_cannot_enrol(finder, interpolation, width, fac
         scale = width / finder.in_photo(portrait(person))[0].width
         tiny = cv2.resize(portrait(person), None, None, scale, scale, cv2.INTER_AREA)
         large = cv2.resize(tiny, None, None, factor, factor, getattr(cv2, f"INTER_{interpolation}"))
-        found += [flaw(face, enrolling=True) for face in finder.in_photo(large)]
+        found += [enrolment_flaw(face) for face in finder.in_photo(large)]
     assert Flaw.ENLARGED in found
     assert None not in found
 
@@ -116,7 +122,7 @@ def test_merit_prefers_large_sharp_frontal_faces(finder):
     soft = align(cv2.GaussianBlur(portrait(1), (0, 0), 1.5), face.detection)
     (small,) = finder.in_photo(portrait(1, 0.6))
     for worse in (replace(face, landmarks=turned), soft, small):
-        assert merit(face) > merit(worse) > 0
+        assert assess(face).merit > assess(worse).merit > 0
 
 
 def test_a_face_cropped_at_the_eyebrows_is_not_judged(finder):

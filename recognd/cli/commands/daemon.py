@@ -12,7 +12,7 @@ from recognd.cli.access import daemon_control
 from recognd.cli.output import count, describe_event, json_option, print_json
 from recognd.protocol.events import Presence
 from recognd.protocol.people import erasure_advice, merge_advice
-from recognd.protocol.status import Reload, Report, Status
+from recognd.protocol.status import Reload, Report, Status, who_decides
 
 
 @click.command()
@@ -128,6 +128,8 @@ def _status_lines(report: Report) -> Iterator[str]:
         yield ". ".join(merge_advice(one.name, other.name))
     yield f"Detector: {report.detector}"
     yield f"Extractors: {', '.join(report.extractors) or 'none, so nobody is named'}"
+    if report.deciding:
+        yield f"  {who_decides(report.deciding, report.extractors)}"
     checks = ", ".join(report.liveness) or "no check"
     yield f"Liveness: {checks}; {count(report.spoofs, 'spoof')} so far"
     for name, health in report.plugins.items():

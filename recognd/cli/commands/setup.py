@@ -7,6 +7,7 @@ import click
 
 from recognd.cli.access import is_running, settings_of
 from recognd.cli.output import count, json_option, print_json
+from recognd.protocol.status import who_decides
 
 
 @click.group("config")
@@ -34,6 +35,8 @@ def check(config: Path | None, file: Path | None) -> None:
     click.echo(f"{path or 'No settings file, so the defaults'}: OK")
     click.echo(f"Detector: {stages.detector.name}")
     click.echo(f"Extractors: {', '.join(stages.members) or 'none, so nobody would be named'}")
+    if stages.deciding:
+        click.echo(f"  {who_decides(stages.deciding, list(stages.members))}")
     click.echo(f"False accept rate: {settings.recognition.false_accept_rate:g}")
     cameras = (f"{name} ({shown(camera.source)})" for name, camera in settings.cameras.items())
     click.echo(f"Cameras: {', '.join(cameras) or 'none'}")

@@ -56,4 +56,7 @@ def submit(engine: Engine, request: Submit) -> Arrivals:
 
 def _faces_in_view(station: Station) -> list[FaceInView]:
     visits = station.pipeline.visits_in_view
-    return [FaceInView(**vars(visit.sighting()), skipped=visit.flaw) for visit in visits]
+    return [
+        FaceInView(**vars(visit.sighting()), skipped=visit.skipped, flaw=visit.flaw)
+        for visit in visits
+    ]

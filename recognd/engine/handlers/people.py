@@ -1,6 +1,5 @@
 """Listing, renaming, editing, merging and forgetting. Only merging needs a model."""
 
-import math
 from collections.abc import Iterable
 
 import msgspec
@@ -15,8 +14,8 @@ from recognd.protocol.names import clean_name, name_key
 from recognd.protocol.people import PersonEntry, Who
 from recognd.protocol.person import Person
 from recognd.protocol.requests import Jpeg
-from recognd.recognition.continuity import SAME_PERSON
 from recognd.recognition.evidence import joined
+from recognd.recognition.matcher import SAME_PERSON
 
 
 @answers(Needs.GALLERY)
@@ -86,7 +85,7 @@ def merge(engine: Engine, request: people.Merge) -> PersonEntry:
     if source.id == target.id:
         raise RecogndError(f"{source.name} cannot be merged into themselves")
     going, staying = (joined(engine.faces_of(each)) for each in (source, target))
-    if not request.force and (matcher.likeness(going, staying, math.inf) or 0) < SAME_PERSON:
+    if not request.force and (matcher.likeness(going, staying) or 0) < SAME_PERSON:
         problem = f"{source.name} does not look like {target.name}"
         if not (going and staying):
             problem = f"{(target if going else source).name} has no photo to compare"

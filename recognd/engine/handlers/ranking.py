@@ -10,7 +10,7 @@ from recognd.protocol.faces import Rank, RankedFace, Ranking, Resemblance
 from recognd.protocol.person import Person
 from recognd.recognition.matcher import Matcher
 from recognd.recognition.stages import Vectors
-from recognd.vision.quality import flaw
+from recognd.vision.quality import assess_still
 
 
 @answers(Needs.MODELS)
@@ -23,7 +23,8 @@ def rank(engine: Engine, request: Rank) -> Ranking:
         among = [person for person, _ in engine.gallery.people()]
     faces = []
     for face in stages.finder.in_photo(pixels_of(request.picture)):
-        found, problem = face.detection, flaw(face)
+        found, quality = face.detection, assess_still(face)
+        problem = None if quality.merit else quality.flaw
         vectors = {} if problem else stages.extract([face.pixels])
         faces.append(
             RankedFace(

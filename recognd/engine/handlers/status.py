@@ -84,9 +84,8 @@ def _fleet(engine: Engine) -> FleetStatus | None:
 
 def _models(stages: Stages) -> Models:
     checks = [check.name for check in stages.liveness]
-    return Models(
-        stages.detector.name, list(stages.members), checks, stages.unused, stages.plugins.entries
-    )
+    extractors = list(stages.members), stages.deciding
+    return Models(stages.detector.name, *extractors, checks, stages.unused, stages.plugins.entries)
 
 
 def _health(guard: Guard) -> PluginHealth:

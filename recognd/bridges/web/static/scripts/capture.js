@@ -81,6 +81,6 @@ function advice(faces) {
   if (!faces) return "This camera has no picture";
   if (!faces.length) return "Step in front of the camera";
   if (faces.length > 1) return "Only one person should be in view";
-  const [{ skipped }] = faces;
-  return skipped ? (ADVICE[skipped] ?? capital(skipped)) : "That looks good. Press Start and follow the prompts";
+  const [{ flaw }] = faces;
+  return flaw ? (ADVICE[flaw] ?? capital(flaw)) : "That looks good. Press Start and follow the prompts";
 }

@@ -51,7 +51,8 @@ export function livePage(signal) {
 function cameraCard(name, signal) {
   const badge = h("span.badge");
   const trouble = h("p.trouble");
-  const figures = { "Frame rate": h("dd"), Delay: h("dd"), "Usable faces": h("dd"), Skipped: h("dd") };
+  const figures = { "Frame rate": h("dd"), Delay: h("dd"), "Usable faces": h("dd"), Skipped: h("dd"), Unsure: h("dd") };
+  const advice = h("p.trouble.advice");
   const removed = new AbortController();
   const lifetime = AbortSignal.any([signal, removed.signal]);
   const areas = zones(name);
@@ -64,7 +65,6 @@ function cameraCard(name, signal) {
     history = [...earlier, { uptime: status.uptime, frames: camera.frames }].slice(-RATE_SAMPLES);
     const rate = (camera.frames - history[0].frames) / (status.uptime - history[0].uptime);
     const flowing = ["online", "dark"].includes(camera.state);
-    const skipped = Object.entries(camera.skipped).sort(([, a], [, b]) => b - a);
     areas.show(camera);
     badge.className = `badge ${camera.state}`;
     setText(badge, capital(camera.state));
@@ -72,7 +72,9 @@ function cameraCard(name, signal) {
     setText(figures["Frame rate"], flowing && Number.isFinite(rate) ? `${Math.round(rate)} fps` : "–");
     setText(figures.Delay, flowing ? `${Math.round(camera.lag * 1000)} ms` : "–");
     setText(figures["Usable faces"], camera.usable.toLocaleString("en"));
-    setText(figures.Skipped, skipped.map(([why, n]) => `${n.toLocaleString("en")} ${why}`).join(", ") || "None");
+    setText(figures.Skipped, reasons(camera.skipped));
+    setText(figures.Unsure, reasons(camera.unsure));
+    setText(advice, (camera.advice ?? "").replace(/`(.*?)`/g, "“$1”"));
   }, lifetime);
 
   return h("section.card.camera", { "aria-label": `Camera ${name}` },
@@ -80,5 +82,11 @@ function cameraCard(name, signal) {
     trouble,
     viewfinder(name, lifetime, undefined, areas.overlay),
     h("dl.figures", null, Object.entries(figures).map(([term, value]) => h("div", null, h("dt", null, term), value))),
+    advice,
     areas.panel);
+}
+
+function reasons(counts) {
+  const commonestFirst = Object.entries(counts).sort(([, a], [, b]) => b - a);
+  return commonestFirst.map(([why, n]) => `${n.toLocaleString("en")} ${why}`).join("; ") || "None";
 }

@@ -60,7 +60,7 @@ function box(face, frame) {
   const onlySkipped = face.skipped && outcome(face) === "unsure";
   const element = h(`div.box.${onlySkipped ? "skipped" : outcome(face)}`, null,
     !onlySkipped && h("bdi.tag", null, who(face)),
-    face.skipped && h("span.tag.reason", null, capital(face.skipped)));
+    face.flaw && !face.name && h("span.tag.reason", null, capital(face.flaw)));
   const percent = (value, whole) => `${(100 * value) / whole}%`;
   Object.assign(element.style, {
     left: percent(x, frame.width),

@@ -54,12 +54,12 @@ class Onnx(Extractor):
         path = chosen or context.model(SFACE)
         try:
             with path.open("rb") as file:
-                self.model_id = hashlib.file_digest(file, "sha256").hexdigest()
+                sha256 = hashlib.file_digest(file, "sha256").hexdigest()
         except OSError as error:
             raise Unavailable(f"{path}: {error.strerror}") from None
-        if not chosen and self.model_id != SFACE.sha256:
+        if not chosen and sha256 != SFACE.sha256:
             raise Unavailable(f"{path} is damaged; run `recognd models fetch`")
-        if self.model_id == SFACE.sha256:
+        if sha256 == SFACE.sha256:
             self.calibration = Path(__file__).with_name("calibration.json")
         try:
             self._network = Network(path)
@@ -67,6 +67,7 @@ class Onnx(Extractor):
             self._length = self._vector_length()
         except Unavailable as error:
             raise Unavailable(f"{path}: {_one_line(error)}") from None
+        self.model_id = self._network.digest
 
     def extract(self, faces: Image) -> Floats:
         vectors = np.empty((len(faces), self._length), np.float32)

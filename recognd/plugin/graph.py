@@ -5,7 +5,10 @@ it edits, and protobuf carries the others through.
 """
 
 import math
+from collections import Counter
+from collections.abc import Iterator
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -33,6 +36,8 @@ FIELDS = {
         "name": (1, "text"),
         "f": (2, "real"),
         "i": (3, "integer"),
+        "t": (5, "Tensor"),
+        "g": (6, "Graph"),
         "type": (20, "integer"),
     },
     "Tensor": {
@@ -41,7 +46,10 @@ FIELDS = {
         "int64_data": (7, "integer*"),
         "name": (8, "text"),
         "raw_data": (9, "bytes"),
+        "external_data": (13, "Entry*"),
+        "data_location": (14, "integer"),
     },
+    "Entry": {"key": (1, "text"), "value": (2, "text")},
     "Value": {"name": (1, "text"), "type": (2, "bytes")},
 }
 # Serialised TypeProtos of float tensors.
@@ -53,14 +61,41 @@ DENSE = {"alpha": 1, "beta": 1, "transA": 0, "transB": 1, "axis": 1}
 """A Gemm as exporters write a dense layer, with its weights quantised along each row."""
 
 
-def optimised(model: bytes, *, any_size: bool) -> bytes:
+def external_files(model: bytes, folder: Path | None) -> list[Path]:
+    graph = _model_class().FromString(model).graph
+    return sorted({file for _, file, _ in _external_data(graph, folder)})
+
+
+def optimised(model: bytes, folder: Path | None = None, *, any_size: bool) -> bytes:
+    """The result holds its external data, which is read from `folder`."""
     parsed = _model_class().FromString(model)
+    for tensor, file, entries in _external_data(parsed.graph, folder):
+        with file.open("rb") as data:
+            data.seek(int(entries.get("offset", 0)))
+            tensor.raw_data = data.read(int(entries.get("length", -1)))
+        del tensor.external_data[:]
+        tensor.ClearField("data_location")
     _freeze_weights(parsed)
     _expand_prelu(parsed.graph)
     _keep_dense_layers_quantised(parsed.graph)
     if any_size:
         _accept_any_size(parsed.graph)
     return bytes(parsed.SerializeToString())
+
+
+def _external_data(graph: Any, folder: Path | None) -> Iterator[tuple[Any, Path, dict[str, str]]]:
+    attributes = [each for node in graph.node for each in node.attribute]
+    for tensor in (*graph.initializer, *(each.t for each in attributes)):
+        if tensor.data_location:
+            entries = {entry.key: entry.value for entry in tensor.external_data}
+            file = Path(entries["location"])
+            if folder is None:
+                raise ValueError("one with external data must be given by its path")
+            if file.is_absolute() or ".." in file.parts:
+                raise ValueError(f"its external data, {file}, is outside its folder")
+            yield tensor, folder / file, entries
+    for branch in (each.g for each in attributes if each.HasField("g")):
+        yield from _external_data(branch, folder)
 
 
 def _freeze_weights(model: Any) -> None:
@@ -111,10 +146,13 @@ def _keep_dense_layers_quantised(graph: Any) -> None:
     """
     tensors = {tensor.name: tensor for tensor in graph.initializer if tensor.raw_data}
     expanders = {node.output[0]: node for node in graph.node if node.op_type == "DequantizeLinear"}
+    uses = Counter(name for node in graph.node for name in node.input)
     for node in [node for node in graph.node if node.op_type == "Gemm" and len(node.input) == 3]:
         source = expanders.get(node.input[1])
         if not (source and len(source.input) == 3 and tensors.keys() >= set(source.input)):
             continue
+        if any(uses[name] > 1 for name in (*source.input, *source.output)):
+            continue  # another layer needs them as they are
         weights, scales, zeros = (tensors[name] for name in source.input)
         settings = {each.name: each.f or each.i for each in (*node.attribute, *source.attribute)}
         block = settings.pop("block_size", 0)

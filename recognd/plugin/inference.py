@@ -11,7 +11,7 @@ from recognd.plugin.types import Floats
 from recognd.protocol.errors import Unavailable
 from recognd.system.native import release_free_memory
 
-_sessions: WeakValueDictionary[tuple[bytes, bool], Any] = WeakValueDictionary()
+_sessions: WeakValueDictionary[tuple[str, bool], Any] = WeakValueDictionary()
 """So that a reload, which builds new plugins beside the old ones, holds no weights twice."""
 
 
@@ -21,7 +21,9 @@ class Network:
     def __init__(self, model: bytes | Path, *, any_size: bool = False) -> None:
         """`any_size` frees a fully convolutional network from the image size that it declares."""
         try:
-            key = _digest(model), any_size
+            self.digest = _digest(model)
+            """The SHA-256 of the file, followed by those that hold its external data."""
+            key = self.digest, any_size
             self._session = _sessions[key] = _sessions.get(key) or _new_session(model, any_size)
         except Exception as error:  # onnxruntime's exceptions share no narrower base
             raise Unavailable(f"not a usable ONNX network: {error}") from error
@@ -34,11 +36,19 @@ class Network:
         return outputs
 
 
-def _digest(model: bytes | Path) -> bytes:
-    if isinstance(model, bytes):
-        return hashlib.sha256(model).digest()
-    with model.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
+def _read(model: bytes | Path) -> tuple[bytes, Path | None]:
+    return (model, None) if isinstance(model, bytes) else (model.read_bytes(), model.parent)
+
+
+def _digest(model: bytes | Path) -> str:
+    from recognd.plugin.graph import external_files
+
+    content, folder = _read(model)
+    digest = hashlib.sha256(content)
+    if b"location" in content:  # every external tensor has this key; the rest need no parsing
+        for file in external_files(content, folder):
+            digest.update(file.read_bytes())
+    return digest.hexdigest()
 
 
 def _new_session(model: bytes | Path, any_size: bool) -> Any:
@@ -56,9 +66,7 @@ def _new_session(model: bytes | Path, any_size: bool) -> Any:
     options.add_session_config_entry("session.disable_quant_qdq", "1")
     # By way of a file, since onnxruntime keeps a model that it is given as bytes.
     with NamedTemporaryFile(suffix=".onnx") as file:
-        file.write(
-            optimised(model if isinstance(model, bytes) else model.read_bytes(), any_size=any_size)
-        )
+        file.write(optimised(*_read(model), any_size=any_size))
         file.flush()
         release_free_memory()
         session = onnxruntime.InferenceSession(file.name, options, ["CPUExecutionProvider"])

@@ -3,9 +3,9 @@ import hashlib
 import cv2
 import numpy as np
 import pytest
-from onnx import TensorProto, helper, load_from_string, numpy_helper
+from onnx import TensorProto, helper, load_from_string, numpy_helper, save_model
 
-from recognd.plugin import Context, Unavailable
+from recognd.plugin import Context, Network, Unavailable
 from recognd_onnx import SFACE, Onnx
 
 RANDOM = np.random.default_rng(0)
@@ -143,3 +143,75 @@ def test_prelu_and_weights_listed_as_inputs_give_the_same_values(load, shape, ir
     levels = FACES.transpose(0, 3, 1, 2) - 128.0
     expected = np.where(levels > 0, levels, levels * slopes).reshape(3, -1) @ WEIGHTS
     np.testing.assert_allclose(vectors, expected, atol=0.02)
+
+
+def with_external_data(folder, *, as_constant=False):
+    """Save a network with its weights in net.data, and return a context that selects it."""
+    model = load_from_string(network())
+    model.graph.initializer.insert(0, numpy_helper.from_array(np.ones(8, np.float32), "bias"))
+    model.graph.node[-1].output[0] = "product"
+    model.graph.node.append(helper.make_node("Add", ["product", "bias"], ["vector"]))
+    if as_constant:
+        weights = model.graph.initializer.pop()
+        model.graph.node.insert(0, helper.make_node("Constant", [], ["weights"], value=weights))
+    external = {"location": "net.data", "size_threshold": 0, "convert_attribute": True}
+    save_model(model, folder / "net.onnx", save_as_external_data=True, **external)
+    return Context(table={"model": str(folder / "net.onnx")})
+
+
+@pytest.mark.parametrize("as_constant", [False, True])
+def test_external_data_is_loaded_and_identifies_the_model(load, tmp_path, as_constant):
+    product = load(network()).extract(FACES)
+    context = with_external_data(tmp_path, as_constant=as_constant)
+    first, data = Onnx(context), tmp_path / "net.data"
+    assert first.extract(FACES) == pytest.approx(product + 1, abs=0.01)
+    assert Onnx(context).model_id == first.model_id
+    (-np.fromfile(data, "<f4")).tofile(data)
+    second = Onnx(context)  # while the first is alive, as in a reload
+    assert second.extract(FACES) == pytest.approx(-product - 1, abs=0.01)
+    assert second.model_id != first.model_id
+
+
+def test_external_data_that_is_cut_short_missing_or_elsewhere_is_refused(tmp_path):
+    context, data = with_external_data(tmp_path), tmp_path / "net.data"
+    model = (tmp_path / "net.onnx").read_bytes()
+    with pytest.raises(Unavailable, match="must be given by its path"):
+        Network(model)
+    data.write_bytes(data.read_bytes()[:1000])
+    with pytest.raises(Unavailable, match="not a usable ONNX network"):
+        Onnx(context)
+    data.unlink()
+    with pytest.raises(Unavailable, match=r"No such file.*net\.data"):
+        Onnx(context)
+    (tmp_path / "net.onnx").write_bytes(model.replace(b"net.data", b"../other"))
+    with pytest.raises(Unavailable, match="outside its folder"):
+        Onnx(context)
+
+
+@pytest.mark.parametrize(
+    "second",
+    [None, ("q", "scales", "zeros"), ("q2", "scales2", "zeros")],
+    ids=["expanded weights", "quantised weights", "zero points"],
+)
+def test_two_dense_layers_may_share(second):
+    random = np.random.default_rng(0)
+    levels = random.integers(-127, 128, (8, 8), np.int8)
+    scales = np.full((8, 2), 0.01, np.float32)
+    arrays = {"q": levels, "q2": levels, "scales": scales, "scales2": scales}
+    arrays |= {"zeros": np.zeros((8, 2), np.int8), "bias": np.zeros(8, np.float32)}
+    expanded = {"w": ("q", "scales", "zeros")} | ({"w2": second} if second else {})
+    nodes = [
+        *(
+            helper.make_node("DequantizeLinear", inputs, [name], axis=1, block_size=4)
+            for name, inputs in expanded.items()
+        ),
+        helper.make_node("Gemm", ["x", "w", "bias"], ["hidden"], transB=1),
+        helper.make_node("Gemm", ["hidden", "w2" if second else "w", "bias"], ["y"], transB=1),
+    ]
+    ends = ([helper.make_tensor_value_info(name, TensorProto.FLOAT, (1, 8))] for name in "xy")
+    tensors = map(numpy_helper.from_array, arrays.values(), arrays)
+    graph = helper.make_graph(nodes, "tied", *ends, list(tensors))
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10)
+    x, weights = random.normal(size=(1, 8)).astype(np.float32), levels.T * 0.01
+    [y] = Network(model.SerializeToString())(x)
+    assert y == pytest.approx(x @ weights @ weights, abs=0.1)

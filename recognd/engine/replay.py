@@ -1,6 +1,6 @@
 """Running a pipeline over a video file, as fast as it can be decoded."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -25,7 +25,7 @@ def replay_file(
     """Yield what the daemon would publish. It needs no lock, and leaves the gallery as it is."""
     if camera is not None:
         require_camera(camera, settings.cameras)
-    options = settings.cameras[camera] if camera else Camera(source=str(path), liveness="off")
+    options = settings.cameras[camera] if camera else plain_camera(path)
     doze = doze_of(options)
     with closing(VideoFile(path, options.decoder_threads, Correction.of(options), doze)) as video:
         stages, envelope = Stages(settings), Envelope(settings.device)
@@ -39,6 +39,11 @@ def replay_file(
             yield envelope.wrap(event, event.time)
 
 
+def plain_camera(path: Path) -> Camera:
+    """The options for a file that belongs to none of the cameras."""
+    return Camera(source=str(path), liveness="off")
+
+
 def replay(
     video: Feed,
     pipeline: Pipeline,
@@ -46,14 +51,27 @@ def replay(
     doze: Doze | None = None,
 ) -> Iterator[Event]:
     """Yield the events, with times in seconds into the video. `doze` is the video's own."""
+    return replay_together(video, [pipeline], on_frame, doze)
+
+
+def replay_together(
+    video: Feed,
+    pipelines: Sequence[Pipeline],
+    on_frame: Callable[[], None] = lambda: None,
+    doze: Doze | None = None,
+) -> Iterator[Event]:
+    """Decode once for several pipelines. Each gets the frames that it would have got alone."""
     decoded = False
     while video.grab():
-        if video.time >= pipeline.next_look and (frame := video.retrieve()) is not None:
+        due = [pipeline for pipeline in pipelines if video.time >= pipeline.next_look]
+        if due and (frame := video.retrieve()) is not None:
             decoded = True
-            yield from pipeline.process(frame, video.time)
+            for pipeline in due:
+                yield from pipeline.process(frame, video.time)
             if doze:
-                doze.quiet = pipeline.is_quiet
+                doze.quiet = all(pipeline.is_quiet for pipeline in pipelines)
         on_frame()
     if not decoded:
         raise RecogndError("the video has no frames that can be decoded")
-    yield from pipeline.interrupt(CameraState.OFFLINE, video.time)
+    for pipeline in pipelines:
+        yield from pipeline.interrupt(CameraState.OFFLINE, video.time)

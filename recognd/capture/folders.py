@@ -6,6 +6,11 @@ from pathlib import Path
 from recognd.protocol.errors import RecogndError
 
 SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx", "@eadir"}
+CLIP_SUFFIXES = {
+    *(".3gp", ".asf", ".avi", ".dav", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg"),
+    *(".mpg", ".mts", ".ogv", ".ts", ".webm", ".wmv"),
+    *(".264", ".265", ".h264", ".h265", ".hevc", ".mjpeg", ".mjpg", ".y4m"),
+}
 
 
 def people_in(tree: Path) -> dict[str, list[Path]]:
@@ -25,6 +30,11 @@ def files_in(path: Path) -> list[Path]:
 
 def is_system_file(path: Path) -> bool:
     return path.name.startswith(".") or path.name.lower() in SYSTEM_FILES
+
+
+def is_clip(path: Path) -> bool:
+    """By its name: a damaged clip has no content to go by, and FFmpeg plays even text files."""
+    return path.suffix.lower() in CLIP_SUFFIXES and (path.is_file() or not path.exists())
 
 
 def _entries(folder: Path) -> list[Path]:

@@ -22,10 +22,8 @@ NEED_CALIBRATION = (
 )
 
 
-def outcomes_of(
-    survey: Survey, stages: Stages, protocol: Protocol, progress: Progress
-) -> dict[str, Outcome]:
-    """The last outcome is that of what the daemon would use."""
+def teams_of(stages: Stages) -> dict[str, Mapping[str, Member]]:
+    """The last is what the daemon would use."""
     teams: dict[str, Mapping[str, Member]] = {
         name: {name: stages.members.get(name) or Member(extractor, UNCALIBRATED, "")}
         for name, extractor in stages.extractors.items()
@@ -34,6 +32,13 @@ def outcomes_of(
         teams[FUSED] = stages.members
     elif stages.deciding:
         teams[stages.deciding[0]] = teams.pop(stages.deciding[0])
+    return teams
+
+
+def outcomes_of(
+    survey: Survey, stages: Stages, protocol: Protocol, progress: Progress
+) -> dict[str, Outcome]:
+    teams = teams_of(stages)
     outcomes = {}
     for name, team in teams.items():
         rate = stages.settings.recognition.false_accept_rate
@@ -43,20 +48,22 @@ def outcomes_of(
 
 
 def record_of(
-    name: str, outcome: Outcome, survey: Survey, stages: Stages, protocol: Protocol
+    name: str, outcome: Outcome | None, survey: Survey, stages: Stages, protocol: Protocol
 ) -> dict[str, Any]:
-    """One line of `evaluate --json`."""
+    """One line of `evaluate --json`. There is no outcome if no photos were left to test."""
     calibrated = name == FUSED or name in stages.members
     named = {
-        key: getattr(outcome, key)._asdict() if calibrated else None for key in NEED_CALIBRATION
+        key: getattr(outcome, key)._asdict() if outcome and calibrated else None
+        for key in NEED_CALIBRATION
     }
+    with_hindsight = float(outcome.named_at(np.array([HINDSIGHT_RATE]))[0]) if outcome else None
     return {
         "extractor": name,
         "members": stages.deciding if name == FUSED else [name],
         "calibrated": calibrated,
-        "rank_1": outcome.rank_1._asdict(),
+        "rank_1": outcome.rank_1._asdict() if outcome else None,
         **named,
-        "residents_named_at_1_percent": float(outcome.named_at(np.array([HINDSIGHT_RATE]))[0]),
+        "residents_named_at_1_percent": with_hindsight,
         "detector": stages.detector.name,
         "false_accept_rate": stages.settings.recognition.false_accept_rate,
         "protocol": vars(protocol),

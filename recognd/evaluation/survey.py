@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from recognd.capture.folders import people_in
+from recognd.capture.folders import is_clip, people_in
 from recognd.capture.photos import NotAPhoto, load_photo
 from recognd.gallery.enrolment import COMPARABLE_WIDTH
 from recognd.host.guard import GuardedExtractor
@@ -55,6 +55,8 @@ def shots_in(tree: Path, finder: Finder, progress: Progress) -> Iterator[Shot]:
     files = [(person, file) for person, files in people_in(tree).items() for file in files]
     for done, (person, file) in enumerate(files, 1):
         progress(done, len(files))
+        if is_clip(file):
+            continue
         try:
             photo = load_photo(file)[0]
         except NotAPhoto:

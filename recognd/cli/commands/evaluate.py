@@ -1,8 +1,8 @@
 """Measuring accuracy on a folder of people."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,13 +11,25 @@ from recognd.cli.output import Progress, count, json_option, print_json
 from recognd.cli.table import table_lines
 from recognd.protocol.errors import RecogndError
 
+if TYPE_CHECKING:
+    from recognd.evaluation.survey import Survey
+    from recognd.recognition.stages import Stages
+
+Record = Mapping[str, Any]
+
 USUAL_PEOPLE, USUAL_PHOTOS = 10, 5
 COLUMNS = {
     "rank_1": "Rank-1",
     "residents_named": "Residents named",
     "strangers_named": "Strangers named",
 }
-
+CLIP_ROWS = {
+    "residents_named": "Residents named",
+    "residents_misnamed": "Residents misnamed",
+    "residents_called_stranger": "Residents called stranger",
+    "strangers_named": "Strangers named",
+    "strangers_called_stranger": "Strangers called stranger",
+}
 LIVENESS_ROWS = {
     "apcer": "APCER: spoofs called live",
     "bpcer": "BPCER: live faces called spoof",
@@ -51,6 +63,13 @@ LIVENESS_ROWS = {
     metavar="FOLDER",
     help="Draw cmc.png and det.png here.",
 )
+@click.option(
+    "--compare",
+    type=click.Path(path_type=Path, readable=False),
+    multiple=True,
+    metavar="SETTINGS",
+    help="Also measure what this settings file selects, on the same galleries. May be repeated.",
+)
 @json_option
 @click.pass_obj
 def evaluate(
@@ -60,49 +79,126 @@ def evaluate(
     photos: int | None,
     galleries: int,
     plots: Path | None,
+    compare: tuple[Path, ...],
     as_json: bool,
 ) -> None:
-    """Measure accuracy on DIR, which holds a folder of photos per person.
+    """Measure accuracy on DIR, which holds a folder of photos, and perhaps clips, per person.
 
     Some people are enrolled, and the others are strangers. Your own gallery is not touched.
     If DIR holds just live/ and spoof/, of photos or clips, it measures liveness instead.
     """
     from recognd.evaluation import liveness
-    from recognd.evaluation.report import outcomes_of, record_of
+    from recognd.evaluation.clips import clips_in, run_clips, summary_of
+    from recognd.evaluation.galleries import largest_for_photos
+    from recognd.evaluation.report import outcomes_of, record_of, teams_of
     from recognd.evaluation.survey import shots_in, survey
-    from recognd.evaluation.trials import Protocol, largest_gallery
-    from recognd.fitting.calibrate import stages_for
+    from recognd.evaluation.trials import Outcome, Protocol
 
     if plots:
         from recognd.evaluation.plots import draw
 
         plots.mkdir(parents=True, exist_ok=True)
-    stages = stages_for(settings_of(config), None)
+    setups = _setups(config, compare)
+
+    def show(file: Path | None, records: Sequence[Record], lines: Iterable[str]) -> None:
+        if as_json:
+            for record in records:
+                print_json({"settings": str(file), **record} if file else record)
+        else:
+            heading = [f"== {file or 'Your settings'} =="] if compare else []
+            click.echo("\n".join([*heading, *lines]) + ("\n" if file else ""))
+
     if liveness.is_set(folder):
-        for record in liveness.measure(folder, stages, Progress("files judged")):
-            print_json(record) if as_json else click.echo("\n".join(_liveness_lines(record)))
+        for file, stages in setups.items():
+            for record in liveness.measure(folder, stages, Progress("files judged")):
+                show(file, [record], _liveness_lines(record))
         return
-    faces = survey(shots_in(folder, stages.finder, Progress("photos read")), stages.extractors)
-    if not largest_gallery(faces, 1):
-        raise RecogndError(f"{folder} needs two people with usable faces, one with two photos")
-    photos = photos or max(n for n in range(1, USUAL_PHOTOS + 1) if largest_gallery(faces, n))
-    people = people or max(min(USUAL_PEOPLE, largest_gallery(faces, photos)), 1)
+    clips = clips_in(folder)
+    surveys = [
+        survey(shots_in(folder, stages.finder, Progress("photos read")), stages.extractors)
+        for stages in setups.values()
+    ]
+    people, photos = _gallery_size(folder, surveys, people, photos, has_clips=bool(clips))
     protocol = Protocol(people, photos, galleries)
-    outcomes = outcomes_of(faces, stages, protocol, Progress("extractors measured"))
-    records = [record_of(*item, faces, stages, protocol) for item in outcomes.items()]
-    if as_json:
-        for record in records:
-            print_json(record)
-    else:
-        click.echo("\n".join(_lines(records)))
-    if plots:
-        click.echo(f"Drew {' and '.join(map(str, draw(outcomes, people, plots)))}", err=True)
+    has_probes = not clips or people <= largest_for_photos(surveys, photos)
+    curves: dict[str, Outcome] = {}
+    for (file, stages), faces in zip(setups.items(), _alike(surveys, photos), strict=True):
+        progress = Progress("extractors measured")
+        outcomes = outcomes_of(faces, stages, protocol, progress) if has_probes else {}
+        curves |= {f"{name} ({file})" if file else name: each for name, each in outcomes.items()}
+        records = [
+            record_of(name, outcomes.get(name), faces, stages, protocol)
+            for name in teams_of(stages)
+        ]
+        lines = [*_lines(records)]
+        if clips:
+            played = [*run_clips(clips, faces, stages, protocol, Progress("clips played"))]
+            each_clip, summary = [*map(vars, played)], summary_of(played, stages, protocol)
+            records[-1:-1] = [*each_clip, summary]
+            lines += _clip_lines(each_clip, summary)
+        show(file, records, lines)
+    if plots and curves:
+        click.echo(f"Drew {' and '.join(map(str, draw(curves, people, plots)))}", err=True)
+    elif plots:
+        click.echo("Drew nothing: the curves need photos to test", err=True)
 
 
-def _lines(records: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+def _setups(config: Path | None, compare: Sequence[Path]) -> dict[Path | None, "Stages"]:
+    """Load everything before the long work. The user's own settings come last, under None."""
+    from recognd.fitting.calibrate import stages_for
+
+    setups: dict[Path | None, Stages] = {}
+    for file in compare:
+        settings = settings_of(file)
+        try:
+            setups[file] = stages_for(settings, None)
+        except RecogndError as error:
+            raise RecogndError(f"{file}: {error}") from None
+    return setups | {None: stages_for(settings_of(config), None)}
+
+
+def _gallery_size(
+    folder: Path,
+    surveys: Sequence["Survey"],
+    people: int | None,
+    photos: int | None,
+    *,
+    has_clips: bool,
+) -> tuple[int, int]:
+    """Fill in the defaults, which leave photos to test wherever the folder has enough."""
+    from recognd.evaluation.galleries import largest_for_clips, largest_for_photos
+
+    possible = [n for n in range(1, USUAL_PHOTOS + 1) if largest_for_photos(surveys, n)]
+    if not (possible or has_clips):
+        raise RecogndError(f"{folder} needs two people with usable faces, one with two photos")
+    photos = photos or max(possible, default=min(USUAL_PHOTOS, int(surveys[0].photos.max())))
+    most = largest_for_clips(surveys, photos) if has_clips else 0
+    people = people or max(min(USUAL_PEOPLE, largest_for_photos(surveys, photos) or most - 1), 1)
+    if has_clips and people > most:
+        raise RecogndError(
+            f"cannot enrol {count(people, 'person', 'people')}: {most} can be enrolled from "
+            f"their first {count(photos, 'photo')}"
+        )
+    return people, photos
+
+
+def _alike(surveys: Sequence["Survey"], photos: int) -> list["Survey"]:
+    from recognd.evaluation.galleries import enrollable, in_common
+
+    alike = in_common(surveys, photos)
+    lost = {label for each in surveys for label in enrollable(each, photos)}
+    if lost := lost - set(enrollable(alike[0], photos)):
+        names = ", ".join(surveys[0].people[label] for label in sorted(lost))
+        click.echo(f"Never enrolled, since not all the settings can enrol them: {names}", err=True)
+    return alike
+
+
+def _lines(records: Sequence[Record]) -> Iterator[str]:
     first, protocol = records[0], records[0]["protocol"]
-    skipped = ", ".join(f"{n} {reason}" for reason, n in first["skipped"].items()) or "none"
-    yield f"{first['photos']} photos of {first['people']} people; skipped: {skipped}"
+    yield f"{first['photos']} photos of {first['people']} people; skipped: {_skipped(first)}"
+    if first["rank_1"] is None:
+        yield "Too few photos are left to test, so only the clips are measured."
+        return
     yield (
         f"{count(protocol['galleries'], 'gallery', 'galleries')} of "
         f"{count(protocol['people'], 'person', 'people')}, {count(protocol['photos'], 'photo')} "
@@ -125,7 +221,32 @@ def _lines(records: Sequence[Mapping[str, Any]]) -> Iterator[str]:
     yield "Named at 1%: residents, with the threshold set afterwards to admit 1% of strangers."
 
 
-def _liveness_lines(record: Mapping[str, Any]) -> Iterator[str]:
+def _clip_lines(clips: Sequence[Record], summary: Record) -> Iterator[str]:
+    protocol, seconds = summary["protocol"], summary["median_seconds_to_name"]
+    yield (
+        f"\n{count(summary['clips'], 'clip')}, against "
+        f"{count(protocol['people'], 'person', 'people')}, {count(protocol['photos'], 'photo')} "
+        f"each; skipped: {_skipped(summary)}"
+    )
+    for clip in clips:
+        if clip["error"]:
+            yield f"Skipped {clip['file']}: {clip['error'].removeprefix(clip['file'] + ' is ')}"
+        elif not (clip["seen"] or clip["skipped"]):
+            yield f"Nobody was seen in {clip['file']}"
+    yield from table_lines(
+        [
+            ["", "Clips (95% interval)"],
+            *([label, _percent(summary[key], 1, "none")] for key, label in CLIP_ROWS.items()),
+            ["Median time to a name", "none" if seconds is None else f"{seconds:.2f} s"],
+        ]
+    )
+
+
+def _skipped(record: Record) -> str:
+    return ", ".join(f"{n} {reason}" for reason, n in record["skipped"].items()) or "none"
+
+
+def _liveness_lines(record: Record) -> Iterator[str]:
     yield (
         f"{record['live']} live and {record['spoof']} spoof {record['media']} with a usable face; "
         f"checks: {', '.join(record['checks']) or 'none'}"

@@ -34,7 +34,8 @@ def main(data: Path, models_dir: Path, parts: tuple[str, ...], tuning: bool, pee
     hard = [CHILDREN, "fgnet", "upside down", *painted]
     if "stills" in parts:
         stills.print_verdicts(yunet, list(stills.ORDINARY))
-        stills.print_verdicts(yunet, list(stills.ORDINARY), photos=1)
+        stills.print_verdicts(yunet, [*stills.ORDINARY, "frmdb"], photos=1)
+        stills.print_alarms(yunet)
         stills.print_fusion(yunet)
     if "conditions" in parts:
         stills.print_verdicts(yunet, hard)
@@ -48,6 +49,7 @@ def main(data: Path, models_dir: Path, parts: tuple[str, ...], tuning: bool, pee
         stills.print_verdicts(haar, [*stills.ORDINARY[:2], CHILDREN, *painted])
     if "visits" in parts:
         visits.print_visits(yunet, ["georgia-tech", "upside down"], models_dir)
+        visits.print_repeated_looks(yunet, list(stills.ORDINARY[:2]))
         for bench in (yunet, haar):
             visits.print_dissolves(bench, models_dir)
     if "door" in parts:

@@ -49,8 +49,9 @@ def print_door(folder: Path, models: Path) -> None:
         visits, residents = play(folder / "door.mp4", boxes, stages, photos), set(photos.people)
         said = [(visit.person, event) for visit in visits for event in visit.said if visit.person]
         alarms = {person for person, event in said if event.verdict is Verdict.STRANGER}
+        named = {person for person, event in said if event.name == person}
         cells = (
-            f"{len({person for person, event in said if event.name == person})} of {len(residents)}",
+            f"{len(named)} of {len(residents)}",
             named_with_hindsight(folder / "door.mp4", boxes, stages, photos),
             sum(event.name not in (None, person) for person, event in said),
             len(alarms & residents),

@@ -1,27 +1,29 @@
 """Verdicts on single photos."""
 
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, product
 
 import numpy as np
 from msgspec.structs import replace as changed
 
 from benchmarks import people
-from benchmarks.accuracy.bench import CHILDREN, RATE, Bench, measure, percent, print_table
+from benchmarks.accuracy.bench import CHILDREN, RATE, Bench, Team, measure, percent, print_table
 from recognd.evaluation import trials
-from recognd.evaluation.survey import Survey
+from recognd.evaluation.survey import Survey, survey
 from recognd.recognition.matcher import Matcher
+from recognd.recognition.subspace import Subspace
 
 ORDINARY = ("georgia-tech", "lfw-dev", "faces94")
 
 
 def print_verdicts(bench: Bench, sets: list[str], photos: int = 5) -> None:
-    rows = [["set", "extractors", "1 enrolled", "10 enrolled"]]
+    rows = [["set", "extractors", "1 enrolled", "10 enrolled", "named with hindsight"]]
     for name in sets:
         for label, team in bench.teams.items():
             few = min(photos, 3) if name == CHILDREN else photos
             outcomes = (measure(bench.faces(name), team, size, few) for size in (1, 10))
-            rows.append([name, label, *map(_cell, outcomes)])
+            best = _with_hindsight(bench.faces(name), team, few)
+            rows.append([name, label, *map(_cell, outcomes), percent(best)])
     print_table(
         f"{bench.stages.detector.name}, {photos} photos. In %: residents named / strangers named "
         "(its upper bound) / residents called stranger / strangers called stranger",
@@ -66,7 +68,8 @@ def print_enrolment(bench: Bench) -> None:
                 for person in trials.candidates(faces, photos)[:100]:
                     theirs = faces.labels == person
                     first = theirs & (faces.places < photos)
-                    gaps = matcher.shortfalls(faces.vectors, _rows(faces, first))
+                    compared = matcher.against(faces.vectors, _rows(faces, first), apart=True)
+                    gaps = compared.shortfalls[:, 0]
                     own += (gaps[theirs & ~first] > 0).tolist()
                     others += (gaps[~theirs] <= 0).tolist()
                 shares = percent(np.mean(own)), percent(np.mean(others))
@@ -84,20 +87,40 @@ def print_fusion(bench: Bench) -> None:
     print_table("Residents named in %, with ten enrolled", rows)
 
 
+def print_alarms(bench: Bench) -> None:
+    """So large a gallery takes every person in the set, those who were fitted to as well."""
+    shots = people.shots_of(
+        people.photos_of(bench.data / ORDINARY[0], aside=None), bench.stages.finder
+    )
+    faces = survey(shots, bench.stages.extractors)
+    rows = [["extractors", "40 enrolled"]]
+    rows += [[label, _cell(measure(faces, team, 40, 1))] for label, team in bench.teams.items()]
+    print_table("All of georgia-tech, from one photo each", rows)
+
+
 def print_ablation(bench: Bench, sets: list[str]) -> None:
-    """The thresholds stay as they are, so this shows what compensation alone holds back."""
-    rows = [["set", *bench.teams]]
+    """The thresholds stay as they are, so this shows what each part alone holds back."""
+    parts = ("conditions", "variation")
+    rows = [["set", *(f"{label}, no {part}" for label in bench.teams for part in parts)]]
     for name in sets:
         cells = []
-        for team in bench.teams.values():
-            bare = {
-                key: replace(member, calibration=changed(member.calibration, compensation=0))
-                for key, member in team.items()
-            }
-            outcome = measure(bench.faces(name), bare, 1, 3 if name == CHILDREN else 5)
+        for team, part in product(bench.teams.values(), parts):
+            outcome = measure(bench.faces(name), _changed(team, **{part: Subspace()}), 1, 3)
             cells.append(percent(outcome.strangers_named.rate, 2))
         rows.append([name, *cells])
-    print_table("Strangers named in %, with one enrolled and no compensation", rows)
+    print_table("Strangers named in %, with one enrolled from three photos", rows)
+
+
+def _changed(team: Team, **parts: object) -> Team:
+    return {
+        name: replace(member, calibration=changed(member.calibration, **parts))
+        for name, member in team.items()
+    }
+
+
+def _with_hindsight(faces: Survey, team: Team, photos: int) -> float:
+    """Plain similarities, with the threshold set afterwards to admit the rate among ten."""
+    return measure(faces, _changed(team, charges={}), 10, photos).named_at(np.array([RATE])).item()
 
 
 def _mismatched(plain: Survey, seen: Survey, team: dict) -> str:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import islice, permutations
+from itertools import islice, permutations, product
 
 import cv2
 import numpy as np
@@ -10,10 +10,15 @@ import numpy as np
 from benchmarks import people
 from benchmarks.accuracy.bench import RATE, Bench, percent, print_table
 from recognd.evaluation import trials
-from recognd.plugin import Image
+from recognd.evaluation.survey import Survey
+from recognd.plugin import Box, Image
 from recognd.protocol.events import CameraState, Identity
+from recognd.recognition.evidence import Sample
+from recognd.recognition.matcher import Matcher
 from recognd.recognition.pipeline import Pipeline
+from recognd.recognition.rules import RULES
 from recognd.recognition.stages import Stages
+from recognd.recognition.visit import Visit
 
 FRAMES_PER_SECOND = 15
 SECONDS_PER_PHOTO = 0.4
@@ -40,6 +45,34 @@ def print_visits(bench: Bench, sets: list[str], models) -> None:
                 counts = (f"{sum(named[kind])} of {len(named[kind])}" for kind in (True, False))
                 rows.append([name, label, str(size), *counts])
     print_table(f"Visits, with {bench.stages.detector.name}", rows)
+
+
+def print_repeated_looks(bench: Bench, sets: list[str]) -> None:
+    """Each look is another photo, and the visit is judged after each: as many chances as can be."""
+    rows = [["set", "extractors", "enrolled", "strangers' visits", "named, %"]]
+    random = np.random.default_rng(0)
+    for name, (label, team), size in product(sets, bench.teams.items(), (1, 10)):
+        faces, named = bench.faces(name), []
+        albums = [np.flatnonzero(faces.labels == each) for each in range(len(faces.people))]
+        for gallery in trials.galleries(faces, trials.Protocol(size, PHOTOS, 100)):
+            matcher = trials.enrolled(faces, team, RATE, gallery, PHOTOS)
+            others = [at for at, own in enumerate(albums) if len(own) > 2 and at not in gallery]
+            for stranger in random.choice(others, 25):
+                looks = random.permutation(albums[stranger])[: RULES.samples]
+                named.append(_is_ever_named(matcher, faces, looks))
+        rows.append([name, label, str(size), str(len(named)), percent(np.mean(named), 2)])
+    print_table("Strangers who are looked at up to eight times", rows)
+
+
+def _is_ever_named(matcher: Matcher, faces: Survey, looks: np.ndarray) -> bool:
+    visit = Visit("door", 0, Box(0, 0, 1, 1))
+    for step, row in enumerate(looks):
+        vectors = {name: each[[row]] for name, each in faces.vectors.items()}
+        visit.evidence.offer(Sample(2.0**step, 1, vectors))
+        visit.weigh(matcher)
+        if visit.leaning.person:
+            return True
+    return False
 
 
 def print_dissolves(bench: Bench, models) -> None:

@@ -53,7 +53,7 @@ class Facts(NamedTuple):
     """Highest for different photos from one camera; 0 for copies, and for unrelated photos."""
 
 
-MOST_REFUNDED = 0.6
+MOST_REFUNDED = 0.7
 """With more, strangers in the painted conditions begin to get names."""
 IN_COMMON = ("shared", "log_shared", "variation", "oddness")
 
@@ -161,7 +161,8 @@ class Calibration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             )
             needed = 2 * (usual + excess) + deviation  # the likest gain twice what most do
             refund = (1 - needed / usual.clip(min=1e-9)).clip(0, MOST_REFUNDED)
-            charged -= (excess - deviation / 2).clip(min=0)
+            refund *= usual < 7 * deviation  # beyond that, some strangers gain far more than most
+            charged -= excess.clip(min=0)
         shortfalls = (self.floor + weighed(known, self.allowances) - similarity) / deviation
         scores = to_scores(charged + refund * paid, self.quantiles)
         return Comparison(scores - self.tightening, shortfalls)

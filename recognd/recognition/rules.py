@@ -10,6 +10,7 @@ class Rules(NamedTuple):
     clear: float = 0.5  # so far past the threshold needs a look fewer; `RIVAL_MARGIN`'s size
     look_cost: float = 0.1  # times ln(looks); the `visits` benchmark shows that it holds the rate
     hysteresis: float = 1.0  # one deviation, so that a borderline name does not flicker
+    seen_well: float = 0.2  # the merit that an alarm needs: that of a soft face of 40 pixels
     stranger_after: float = 0.9  # an alarm within a second
     unsure_after: float = 4.0  # longer than it takes to walk up to a door
     # Choosing evidence

@@ -110,10 +110,13 @@ class Visit:
         evidence = self.evidence
         cost = RULES.look_cost * math.log(max(evidence.looks, 1))  # each was a chance to pass
         self.leaning = matcher.match(evidence.vectors(), evidence.weights(), cost)
-        is_poor = evidence and all(sample.flaw for sample in evidence.samples)
-        if is_poor and self.leaning.doubt in (Doubt.WEAK, Doubt.UNFAMILIAR):
-            best = max(evidence.samples, key=lambda sample: sample.merit)
-            self.leaning = replace(self.leaning, doubt=Doubt(str(best.flaw)))
+        if best := max(evidence.samples, key=lambda sample: sample.merit, default=None):
+            match = self.leaning
+            if match.verdict is Verdict.STRANGER and best.merit < RULES.seen_well:
+                doubt = Doubt(str(best.flaw or Doubt.TOO_SMALL))
+                self.leaning = replace(match, verdict=Verdict.UNSURE, doubt=doubt)
+            elif best.flaw and match.doubt in (Doubt.WEAK, Doubt.UNFAMILIAR):
+                self.leaning = replace(match, doubt=Doubt(str(best.flaw)))
 
     def meet(self, others: Iterable["Visit"]) -> None:
         """Note the names that those in the same picture could have: nobody is in two places."""

@@ -30,7 +30,9 @@ def fit_weights(
     """
 
     def named(point: Floats) -> Weights:
-        return dict(zip(facts, (point * spread).tolist(), strict=True))
+        # Pooling makes everyone more alike. With a very weak extractor, a search can miss that.
+        highest = [0 if fact in ("noise", "probe_noise", "fewness") else np.inf for fact in facts]
+        return dict(zip(facts, (point.clip(max=highest) * spread).tolist(), strict=True))
 
     def loss(point: Floats) -> float:
         weights, softness = named(point), spread / 10

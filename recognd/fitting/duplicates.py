@@ -22,7 +22,7 @@ def duplicates(crowd: Crowd, calibration: Calibration) -> list[tuple[int, int]]:
     deviation = DEVIATION_PER_MAD * np.median(np.abs(similarities[strangers] - usual))
     charged = usual - np.median(less(pairs[strangers], calibration.charges))
     *_, named, certain = np.add(calibration.quantiles, charged)
-    own = np.quantile(similarities[residents], 0.25) if residents.any() else certain
+    own = np.quantile(similarities[residents], 0.1) if residents.any() else certain
     bar = max(min(own, certain), named, usual + STANDING_OUT * deviation)
 
     people = int(crowd.labels.max()) + 1

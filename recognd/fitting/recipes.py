@@ -54,14 +54,15 @@ def fit_calibration(
 ) -> Calibration:
     """Complete a `draft` that has subspaces, and names the facts that it is to weigh.
 
-    `margin` is in deviations of strangers' similarities, above the worst camera.
+    `margin` is in scores, above the worst camera.
     """
     cameras = [trial for trials in measured.cameras for trial in trials if len(trial.strangers)]
     spread = float(cameras[0].strangers[:, 0].std())
 
     def reached(charges: Weights) -> Floats:
         """What a name takes, for each set of strangers."""
-        usual = [_quantiles(trial, charges)[2] + margin * spread for trial in cameras]
+        rows = (_quantiles(trial, charges) for trial in cameras)
+        usual = [float(np.interp(SCORES[2] + margin, SCORES, row)) for row in rows]
         others = [(less(trial.strangers, charges), rate) for trial, rate in _each(measured.bounds)]
         return np.array(usual + [np.quantile(each, 1 - rate) for each, rate in others])
 
@@ -102,7 +103,7 @@ def fit_calibration(
 
 def tightened(calibration: Calibration, crowd: Crowd) -> Calibration:
     """Lower every score by as much as one more camera's strangers call for."""
-    needed = to_scores(_worst(calibration, crowd)[2], calibration.quantiles) - SCORES[2]
+    needed = (to_scores(_worst(calibration, crowd), calibration.quantiles) - SCORES)[1:3].max()
     return replace(calibration, tightening=max(calibration.tightening, float(needed)))
 
 

@@ -13,7 +13,7 @@ from recognd.recognition.stages import Vectors
 def strays_among(
     offered: Mapping[int, Vectors], enrolled: Sequence[Vectors], matcher: Matcher
 ) -> list[int]:
-    """Return the keys of those to refuse: all of a new person's, if no majority agrees.
+    """Return the keys of those to refuse: all of a new person's, if no clear majority agrees.
 
     The likest joins the person first. So a doubtful photo is judged against the most evidence, and
     photos of the years between can vouch for one taken ten years later.
@@ -38,4 +38,6 @@ def strays_among(
         accepted.append(waiting.pop(typical))
     while waiting and (gaps := shortfalls(accepted)).min() <= 0:
         accepted.append(waiting.pop(list(waiting)[gaps.argmin()]))
-    return list(offered if is_new and 2 * len(accepted) <= total else waiting)
+    # Where many are strays, some of the rest are too: a weak extractor lets them by.
+    is_mixed = 2 * len(accepted) <= total or (len(waiting) > 1 and 3 * len(waiting) >= total)
+    return list(offered if is_new and is_mixed else waiting)

@@ -91,7 +91,9 @@ class Continuity:
         """Take in the quick extractors' vectors. To stand for a sample takes as much as a name."""
         if self.misfits or not self._latest:
             return False
-        if (matcher.likeness(glance, self._latest.vectors, same_scene=True) or 0) < SCORES[2]:
+        if (
+            matcher.likeness(glance, self._latest.vectors, same_scene=not self._person) or 0
+        ) < SCORES[2]:
             return False
         self.is_changing, self._doubted_since, self._was_lost = self.in_doubt, None, False
         return True
@@ -110,7 +112,8 @@ class Continuity:
         # A head that turns by degrees stays like its latest sample, if not like them all.
         references = [self._proof] if self._person else [evidence.samples, [self._latest]]
         compared = [
-            matcher.against(sample.vectors, stacked(each), same_scene=True) for each in references
+            matcher.against(sample.vectors, stacked(each), same_scene=not self._person)
+            for each in references
         ]
         if any(each and each.scores.item() >= SAME_PERSON for each in compared):
             return True

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from recognd.protocol.errors import PluginFault
 from recognd.protocol.events import CameraChange, CameraState, Departure, Event, Identity, Verdict
+from recognd.recognition.decision import Phase
 from recognd.recognition.liveness import Vitals
 from recognd.recognition.matcher import Matcher
 from recognd.recognition.portraits import best_portraits
@@ -233,7 +234,8 @@ class Pipeline:
         visit = self._visits.pop(track)
         if not visit.is_public:
             return []
-        is_news = visit.judge(self._matcher.threshold, is_over=True)
+        is_pending = visit.state.phase is Phase.PENDING
+        is_news = is_pending and visit.judge(self._matcher.threshold, is_over=True)
         events = [self._announce(visit, time)] if is_news else []
         visit.close()
         visit.portraits = best_portraits(visit.portraits, visit.evidence.samples, self._matcher)

@@ -112,7 +112,8 @@ class Visit:
         self.leaning = matcher.match(evidence.vectors(), evidence.weights(), cost)
         if best := max(evidence.samples, key=lambda sample: sample.merit, default=None):
             match = self.leaning
-            if match.verdict is Verdict.STRANGER and best.merit < RULES.seen_well:
+            is_poor = best.merit < RULES.seen_well or best.flaw is Flaw.BLURRED
+            if match.verdict is Verdict.STRANGER and is_poor:
                 doubt = Doubt(str(best.flaw or Doubt.TOO_SMALL))
                 self.leaning = replace(match, verdict=Verdict.UNSURE, doubt=doubt)
             elif best.flaw and match.doubt in (Doubt.WEAK, Doubt.UNFAMILIAR):

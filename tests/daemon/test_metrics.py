@@ -20,8 +20,10 @@ def values(text):
 
 def test_metrics_follow_the_status_and_name_nobody(home):
     port = free_port()
-    cast = [Appearance(ANN, 1, 0.2, 2), Appearance(ANN, 1, 2, 2.6, blur=4)]
-    home.configure(f"[metrics]\nport = {port}\n" + home.film(cast, 4, loop=False))
+    cast = [Appearance(ANN, 1, 0.2, 2), Appearance(ANN, 1, 2, 3.5, 320, -20)]
+    home.configure(
+        f"[metrics]\nport = {port}\n" + home.film(cast, 4, loop=False)
+    )
     home.enroll("Ann", ANN)
     home.start()
     wait_for(lambda: home.control.status()["verdicts"].get("known"))

@@ -60,7 +60,7 @@ def test_blurred_faces_and_a_missing_camera_are_explained(home):
     blurred = home.film([Appearance(ANN, 1, 0, 3, blur=4.5)], 3)
     home.configure(blurred + '[cameras.gate]\nsource = "absent.avi"')
     home.start()
-    wait_for(lambda: home.control.status()["cameras"]["door"]["skipped"].get("blurred", 0) > 5)
+    wait_for(lambda: home.control.status()["cameras"]["door"]["unsure"].get("blurred"))
     findings = home.json("doctor", status=1)
     assert "focus the lens" in said(findings, "problem") + said(findings, "hint")
     assert "absent.avi does not exist" in said(findings, "problem")

@@ -124,7 +124,7 @@ def test_a_face_that_is_hidden_for_a_while_in_a_video_is_enrolled_without_those_
     [
         ([Appearance(ANN, 1, 0, 1), Appearance(BOB, 1, 1, 2)], "more than one person"),
         ([Appearance(ANN, 1, 0, 2, 150, 150), Appearance(BOB, 1, 0.5, 2, 480, 480)], "2 faces"),
-        ([Appearance(ANN, 1, 1.4, 2, scale=0.45)], "too small"),
+        ([Appearance(ANN, 1, 1.4, 2, scale=0.29)], "too small"),
     ],
     ids=["in turn", "side by side", "briefly and far away"],
 )

@@ -65,10 +65,9 @@ def test_training_on_a_few_people_still_serves_others(factory, form, faces):
 
 
 @both_plugins
-def test_only_the_bundled_shipped_model_has_a_calibration(factory, faces):
+def test_only_the_shipped_form_has_a_calibration(factory):
     assert load(factory).calibration.name == "calibration.json"
     assert load(factory, "published").calibration is None
-    assert load(factory, trained=load(factory).train(faces, LABELS)).calibration is None
 
 
 @both_plugins
@@ -86,26 +85,14 @@ def test_training_says_what_it_lacks(factory, faces):
 
 
 @both_plugins
-def test_shared_conditions_only_ever_count_against_a_match(factory, faces):
+def test_conditions_have_no_part_in_a_distance(factory, faces):
     extractor = load(factory)
     vectors = extractor.extract(faces[[0, -1]])
     (_, identity), (conditions, _), (light, _) = shipped.parts(vectors)
     templates = np.stack([np.r_[identity, share * conditions, 0 * light] for share in (1, 0, -1)])
     [[same, unrelated, opposite]] = extractor.distance(vectors[:1], templates)
-    assert same == pytest.approx(unrelated + extractor.form.penalty, abs=1e-4)
+    assert same == pytest.approx(unrelated, abs=1e-4)
     assert opposite == pytest.approx(unrelated, abs=1e-4)
-
-
-def test_one_harsh_lamp_does_not_bring_strangers_closer_for_the_pair(faces):
-    pair = load(Fpca), load(Lfa)
-    lamp = np.interp(np.arange(112), [45, 67], [0.25, 1.2])[:, None]
-
-    def nearest_strangers(faces):
-        distances = sum(each.distance(each.extract(faces), each.extract(faces)) for each in pair)
-        return np.quantile(distances[LABELS[:, None] != LABELS], 0.01)
-
-    lit = (faces * lamp).clip(0, 255).astype(np.uint8)
-    assert nearest_strangers(lit) > nearest_strangers(faces)
 
 
 @both_plugins

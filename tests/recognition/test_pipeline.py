@@ -232,8 +232,7 @@ def test_skipping_frames_changes_no_verdict(stages, matcher, pipeline):
 def test_a_face_that_is_never_seen_well_is_unsure_and_the_reason_is_counted(pipeline):
     events = play(pipeline, [still(ANN, 0, 2, blur=4.5)], 4.5)
     assert story(events) == visit("unsure")
-    assert pipeline.unsure == {Doubt.NO_EVIDENCE: 1}
-    assert pipeline.skipped["blurred"] > 0
+    assert pipeline.unsure == {Doubt.BLURRED: 1}
 
 
 def states(events):

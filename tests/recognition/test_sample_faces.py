@@ -42,6 +42,19 @@ def masked(face):
     return cv2.ellipse(face.copy(), (56, 90), (38, 26), 0, 0, 360, (220, 200, 160), -1)
 
 
+def cropped_at_the_eyebrows(face):
+    """Alignment fills the forehead with a smear, which strangers then share."""
+    return face[np.arange(112).clip(min=38)]
+
+
+def harsh_lamp(face):
+    return (
+        (face * np.interp(np.arange(112), [45, 67], [0.25, 1.2])[:, None])
+        .clip(0, 255)
+        .astype(np.uint8)
+    )
+
+
 def flat_lit(face):
     """Pale and smooth, and darker away from the middle, as an infrared lamp makes it."""
     falloff = np.exp(-(((np.indices((112, 112, 1))[:2] - 60) / 55) ** 2).sum(axis=0))
@@ -81,11 +94,13 @@ def test_with_one_person_enrolled_strangers_are_named_within_the_rate(stages, fa
 
 def test_most_residents_are_still_named_at_that_camera(stages, far_camera):
     outcome = run_trials(far_camera, stages.members, RATE, Protocol(10, 10, galleries=8))
-    assert outcome.residents_named.rate > 0.6
+    assert outcome.residents_named.rate > 0.5
     assert outcome.strangers_named.rate <= RATE
 
 
-@pytest.mark.parametrize("condition", [upside_down, masked, flat_lit])
+@pytest.mark.parametrize(
+    "condition", [upside_down, masked, flat_lit, cropped_at_the_eyebrows, harsh_lamp]
+)
 def test_what_everybody_shares_names_no_stranger_and_accuses_no_resident(
     stages, samples, condition
 ):

@@ -38,6 +38,7 @@ class Door:
         return self.judge(visit)
 
     def judge(self, visit):
+        visit.weigh(self.gallery)
         visit.judge(self.gallery.threshold, is_over=True)
         self.strangers.admit(visit, self.gallery)
         return visit

@@ -95,7 +95,7 @@ def test_e1_enrolment_needs_a_larger_face_than_recognition(finder):
         detection = replace(face.detection, landmarks=face.detection.landmarks * scale)
         return align(window(portrait(3), whole(portrait(3)), scale), detection)
 
-    tiny, small = reduced(22), reduced(39)
+    tiny, small = reduced(22), reduced(30)
     assert assess(tiny) == (0, Flaw.TOO_SMALL)
     assert assess(small).merit > 0
     assert enrolment_flaw(small) == Flaw.TOO_SMALL
@@ -123,13 +123,3 @@ def test_merit_prefers_large_sharp_frontal_faces(finder):
     (small,) = finder.in_photo(portrait(1, 0.6))
     for worse in (replace(face, landmarks=turned), soft, small):
         assert assess(face).merit > assess(worse).merit > 0
-
-
-def test_a_face_cropped_at_the_eyebrows_is_not_judged(finder):
-    """Strangers cropped like that would share the smeared fill, and look alike for it."""
-    for person in SOME_PEOPLE:
-        image = portrait(person)
-        detection = finder.in_photo(image)[0].detection
-        top = int(detection.landmarks[:, 1].min()) - 15
-        raised = replace(detection, landmarks=detection.landmarks - (0, top))
-        assert flaw(align(image[top:], raised)) is Flaw.CUT_OFF

@@ -95,7 +95,7 @@ def test_viseron_trains_at_each_start_and_always_finds_a_subject(office, kept):
                 assert "message" not in faces.add(sample(person, number), name)
     best = first_subject(scene((ANN, 320, 2)))
     assert best["subject"] == "Ann" and best["similarity"] >= 0.5
-    assert first_subject(scene((ANN, 320, 0.36))) == {"subject": "unknown", "similarity": 0}
+    assert first_subject(scene((ANN, 320, 0.315))) == {"subject": "unknown", "similarity": 0}
 
 
 def test_deleting_everything_leaves_people_who_can_be_backed_up_and_named_again(office, kept):

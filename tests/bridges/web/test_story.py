@@ -82,8 +82,7 @@ def test_guided_enrolment_advises_can_be_cancelled_and_enrols(home, page):
     home.configure(home.film([standing(ANN, blur=4)], 2))
     home.start()
     page.goto(Console(home).link)
-    expect(page.locator(".box.skipped")).to_have_text("Blurred")
-    expect(page.locator(".figures")).to_contain_text(re.compile(r"\d+ blurred"))
+    expect(page.locator(".box .reason")).to_have_text("Blurred")
 
     def open_capture(name):
         go(page, "People")
@@ -107,7 +106,7 @@ def test_guided_enrolment_advises_can_be_cancelled_and_enrols(home, page):
     assert [person["name"] for person in home.control.people()] == ["Ann"]
     go(page, "Live")
     expect(page.locator(".box")).to_have_text("Ann")
-    expect(page.locator(".visit").last).to_have_text(re.compile(r"No usable face.*\d s"))
+    expect(page.locator(".visit").last).to_have_text(re.compile(r"Someone.*Unsure.*\d s"))
 
 
 def test_the_page_waits_for_the_daemon_and_the_console(home, page):

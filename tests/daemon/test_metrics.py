@@ -20,10 +20,8 @@ def values(text):
 
 def test_metrics_follow_the_status_and_name_nobody(home):
     port = free_port()
-    cast = [Appearance(ANN, 1, 0.2, 2), Appearance(ANN, 1, 2, 3.5, 320, -20)]
-    home.configure(
-        f"[metrics]\nport = {port}\n" + home.film(cast, 4, loop=False)
-    )
+    cast = [Appearance(ANN, 1, 0.2, 2)]
+    home.configure(f"[metrics]\nport = {port}\n" + home.film(cast, 4, loop=False))
     home.enroll("Ann", ANN)
     home.start()
     wait_for(lambda: home.control.status()["verdicts"].get("known"))
@@ -41,8 +39,7 @@ def test_metrics_follow_the_status_and_name_nobody(home):
     assert metrics["recognd_plugin_faults_total", "detector", detector] == 0
     for extractor in status["extractors"]:
         assert metrics["recognd_plugin_calls_total", *sorted(["extractor", extractor])] > 0
-    skipped = {key: n for key, n in metrics.items() if key[0] == "recognd_faces_skipped_total"}
-    assert sum(skipped.values()) == sum(door["skipped"].values()) > 0
+    assert metrics["recognd_faces_usable_total", "door"] == door["usable"] > 0
     [ann] = home.control.people()
     assert "Ann" not in text
     assert ann["person"] not in text
@@ -66,3 +63,12 @@ def test_a_missing_extra_is_named(home):
     home.configure(f"[metrics]\nport = {free_port()}\n[mqtt]\nport = {free_port()}")
     assert "`metrics` extra" in home.run("run", status=1).stderr
     assert "`mqtt` extra" in home.run("mqtt", status=1).stderr
+
+
+def test_skipped_faces_are_counted_by_reason(home):
+    port, clip = free_port(), home.film([Appearance(ANN, 1, 0, 2, blur=2)], 2)
+    home.configure(f"[metrics]\nport = {port}\n[plugins.haar]\nmin_confidence = 1.0\n{clip}")
+    home.start()
+    key = "recognd_faces_skipped_total", "door", "not clearly a face"
+    wait_for(lambda: values(scrape(port)).get(key))
+    assert values(scrape(port))["recognd_faces_usable_total", "door"] == 0

@@ -8,7 +8,7 @@ class Rules(NamedTuple):
     sightings: int = 3  # YuNet's and Haar's false detections seldom last as many frames
     looks: int = 3  # to name; the first ones are taken from frames in a row
     clear: float = 0.5  # so far past the threshold needs a look fewer; `RIVAL_MARGIN`'s size
-    look_cost: float = 0.1  # times ln(looks); the `visits` benchmark shows that it holds the rate
+    look_cost: float = 0.1  # times ln(looks): eight chances cost what doubling the gallery does
     hysteresis: float = 1.0  # one deviation, so that a borderline name does not flicker
     seen_well: float = 0.2  # the merit that an alarm needs: that of a soft face of 40 pixels
     stranger_after: float = 0.9  # an alarm within a second

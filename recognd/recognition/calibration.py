@@ -162,6 +162,8 @@ class Calibration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             needed = 2 * (usual + excess) + deviation  # the likest gain twice what most do
             refund = (1 - needed / usual.clip(min=1e-9)).clip(0, MOST_REFUNDED)
             refund *= usual < 6 * deviation  # beyond that, some strangers gain far more than most
+            if "variation" in self.charges:  # a cohort cannot vouch for the poses of a pooled visit
+                refund *= known.probe_noise
             charged -= excess.clip(min=0)
         shortfalls = (self.floor + weighed(known, self.allowances) - similarity) / deviation
         scores = to_scores(charged + refund * paid, self.quantiles)

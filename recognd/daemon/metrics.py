@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 
 from recognd.client import Control, RecogndError
 from recognd.client.control import PROMPT
+from recognd.protocol.doubts import Flaw
 from recognd.protocol.events import CameraState, Verdict
 from recognd.protocol.status import CameraStatus, Report, Status
 from recognd.settings import Settings
-from recognd.vision.quality import Flaw
 
 try:
     from prometheus_client import CollectorRegistry, ProcessCollector, start_http_server

@@ -3,8 +3,7 @@
 from enum import StrEnum
 
 
-class Doubt(StrEnum):
-    NO_EVIDENCE = "too few usable faces, or no working extractor"
+class Flaw(StrEnum):
     TOO_SMALL = "too small"
     CUT_OFF = "cut off"
     TURNED_AWAY = "turned away"
@@ -12,6 +11,11 @@ class Doubt(StrEnum):
     WASHED_OUT = "washed out"
     BLURRED = "blurred"
     UNCLEAR = "not clearly a face"
+    ENLARGED = "scaled up or too soft"
+
+
+class Doubt(StrEnum):
+    NO_EVIDENCE = "too few usable faces, or no working extractor"
     UNFAMILIAR = "faces unlike those that the calibration saw"
     UNSUPPORTED = "the face stopped looking like the person who was named"
     SPOOF = "a picture of a face"
@@ -24,13 +28,13 @@ class Doubt(StrEnum):
 _FROM_THE_CAMERA = "`recognd enroll NAME --camera CAMERA`, or name one of their visits"
 ADVICE: dict[str, str] = {
     Doubt.NO_EVIDENCE: "Aim the camera so that whole faces come closer than they do now.",
-    Doubt.TOO_SMALL: "Come closer, or give the camera a higher resolution or a narrower view.",
-    Doubt.CUT_OFF: "Aim the camera so that whole heads are in the picture.",
-    Doubt.TURNED_AWAY: "Put the camera at eye height, where people walk towards it.",
-    Doubt.TOO_DARK: "Light faces from the front, and keep windows and lamps out of the view.",
-    Doubt.WASHED_OUT: "Lower the camera's exposure, or shade it from direct light.",
-    Doubt.BLURRED: "Clean and focus the lens, and add light, which shortens the exposure.",
-    Doubt.UNCLEAR: "Face the camera in good light, with nothing over your face.",
+    Flaw.TOO_SMALL: "Come closer, or give the camera a higher resolution or a narrower view.",
+    Flaw.CUT_OFF: "Aim the camera so that whole heads are in the picture.",
+    Flaw.TURNED_AWAY: "Put the camera at eye height, where people walk towards it.",
+    Flaw.TOO_DARK: "Light faces from the front, and keep windows and lamps out of the view.",
+    Flaw.WASHED_OUT: "Lower the camera's exposure, or shade it from direct light.",
+    Flaw.BLURRED: "Clean and focus the lens, and add light, which shortens the exposure.",
+    Flaw.UNCLEAR: "Face the camera in good light, with nothing over your face.",
     Doubt.UNFAMILIAR: (
         "Something makes faces alike here: masks, hard light, infrared or a tilted camera. "
         "Light them evenly, and run `recognd models fetch` if you have not."

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from recognd.plugin import Floats
+from recognd.protocol.doubts import Flaw
 from recognd.recognition.rules import RULES
 from recognd.recognition.stages import Vectors
-from recognd.vision.quality import Flaw
 
 
 @dataclass(frozen=True)

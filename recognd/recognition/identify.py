@@ -1,12 +1,12 @@
 """Verdicts for the faces in a still picture."""
 
 from recognd.plugin import Image
-from recognd.protocol.doubts import Doubt
+from recognd.protocol.doubts import Doubt, Flaw
 from recognd.protocol.events import Verdict
 from recognd.recognition.matcher import Match, Matcher
 from recognd.recognition.stages import Stages
 from recognd.vision.alignment import Face
-from recognd.vision.quality import Flaw, assess_still
+from recognd.vision.quality import assess_still
 
 
 def identify(

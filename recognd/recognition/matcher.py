@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from recognd.plugin import Floats, Labels
-from recognd.protocol.doubts import Doubt
+from recognd.protocol.doubts import Doubt, Flaw
 from recognd.protocol.errors import PluginFault
 from recognd.protocol.events import Verdict
 from recognd.protocol.person import Person
@@ -35,7 +35,7 @@ class Match:
     score: float = 0.0
     nearest: Person | None = None
     """Who scored highest, whatever the verdict. Never to be given as a name: see `person`."""
-    doubt: Doubt = Doubt.NO_EVIDENCE
+    doubt: Doubt | Flaw = Doubt.NO_EVIDENCE
     """Means nothing unless the verdict is `unsure`."""
 
     @property

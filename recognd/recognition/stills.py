@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from recognd.plugin import Image
+from recognd.protocol.doubts import Flaw
 from recognd.recognition.evidence import Sample
 from recognd.recognition.liveness import Vitals
 from recognd.recognition.matcher import SAME_PERSON, Matcher
@@ -12,7 +13,7 @@ from recognd.recognition.visit import Visit
 from recognd.settings import LivenessPolicy
 from recognd.vision.alignment import Face
 from recognd.vision.portrait import Portrait
-from recognd.vision.quality import Flaw, Quality, assess_still
+from recognd.vision.quality import Quality, assess_still
 from recognd.vision.tracking import MAX_TRACKS
 from recognd.vision.zone import Zone
 

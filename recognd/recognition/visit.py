@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from recognd.plugin import Box
-from recognd.protocol.doubts import Doubt
+from recognd.protocol.doubts import Doubt, Flaw
 from recognd.protocol.events import Liveness, Sighting, Verdict, VisitFacts
 from recognd.recognition.continuity import Continuity
 from recognd.recognition.decision import Findings, Phase, State, decide
@@ -16,7 +16,6 @@ from recognd.recognition.matcher import Match, Matcher
 from recognd.recognition.portraits import Kept
 from recognd.recognition.rules import RULES
 from recognd.recognition.stages import Vectors
-from recognd.vision.quality import Flaw
 
 
 class Visit:
@@ -114,10 +113,10 @@ class Visit:
             match = self.leaning
             is_poor = best.merit < RULES.seen_well or best.flaw is Flaw.BLURRED
             if match.verdict is Verdict.STRANGER and is_poor:
-                doubt = Doubt(str(best.flaw or Doubt.TOO_SMALL))
+                doubt = best.flaw or Flaw.TOO_SMALL
                 self.leaning = replace(match, verdict=Verdict.UNSURE, doubt=doubt)
             elif best.flaw and match.doubt in (Doubt.WEAK, Doubt.UNFAMILIAR):
-                self.leaning = replace(match, doubt=Doubt(str(best.flaw)))
+                self.leaning = replace(match, doubt=best.flaw)
 
     def meet(self, others: Iterable["Visit"]) -> None:
         """Note the names that those in the same picture could have: nobody is in two places."""

@@ -4,13 +4,13 @@ A flaw explains a doubt, and keeps a photo out of an enrolment. The limits of th
 with `benchmarks/faces.py`, to pass clean photos and to stop the same faces once spoilt.
 """
 
-from enum import StrEnum
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from recognd.plugin import ALIGNED_LANDMARKS
+from recognd.protocol.doubts import Flaw
 from recognd.vision.alignment import Face
 from recognd.vision.detail import is_enlarged, middle, sharpness
 
@@ -18,17 +18,6 @@ SMALLEST, SMALL, AMPLE_WIDTH = 24, 32, 100
 """Pixels across a face: the least that detectors find, too few to enrol, and all that count."""
 MAX_TURN = 0.42
 MIN_SHARPNESS, AMPLE_SHARPNESS = 0.0035, 0.04
-
-
-class Flaw(StrEnum):
-    TOO_SMALL = "too small"
-    CUT_OFF = "cut off"
-    TURNED_AWAY = "turned away"
-    TOO_DARK = "too dark"
-    WASHED_OUT = "washed out"
-    BLURRED = "blurred"
-    UNCLEAR = "not clearly a face"
-    ENLARGED = "scaled up or too soft"
 
 
 class Quality(NamedTuple):

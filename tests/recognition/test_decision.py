@@ -4,11 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recognd.protocol.doubts import ADVICE, Doubt
+from recognd.protocol.doubts import ADVICE, Doubt, Flaw
 from recognd.protocol.events import Verdict
 from recognd.recognition.decision import Findings, Phase, State, decide
 from recognd.recognition.matcher import Match
-from recognd.vision.quality import Flaw
 from tests.recognition.synthetic import person
 
 THRESHOLD = 3.72
@@ -74,4 +73,4 @@ def test_stills_and_video_obey_the_same_objections_and_nothing_is_said_twice(his
 
 
 def test_every_reason_has_advice():
-    assert {*ADVICE} == {*Doubt} >= {*Flaw} - {Flaw.ENLARGED}
+    assert {*ADVICE} == {*Doubt, *Flaw} - {Flaw.ENLARGED}

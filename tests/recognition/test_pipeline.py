@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from recognd.demo.clip import Appearance, compose
-from recognd.protocol.doubts import Doubt
+from recognd.protocol.doubts import Doubt, Flaw
 from recognd.protocol.events import CameraState
 from recognd.protocol.person import Person
 from recognd.recognition.evidence import Evidence, Sample
@@ -232,7 +232,7 @@ def test_skipping_frames_changes_no_verdict(stages, matcher, pipeline):
 def test_a_face_that_is_never_seen_well_is_unsure_and_the_reason_is_counted(pipeline):
     events = play(pipeline, [still(ANN, 0, 2, blur=4.5)], 4.5)
     assert story(events) == visit("unsure")
-    assert pipeline.unsure == {Doubt.BLURRED: 1}
+    assert pipeline.unsure == {Flaw.BLURRED: 1}
 
 
 def states(events):

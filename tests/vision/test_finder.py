@@ -3,9 +3,10 @@ import numpy as np
 import pytest
 
 from recognd.plugin import Box, Context
+from recognd.protocol.doubts import Flaw
 from recognd.vision.finder import Finder
 from recognd.vision.geometry import whole
-from recognd.vision.quality import Flaw, assess
+from recognd.vision.quality import assess
 from recognd.vision.samples import PEOPLE, sample_photo
 from recognd_haar import Haar
 from recognd_yunet import YuNet

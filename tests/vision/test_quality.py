@@ -4,9 +4,10 @@ import cv2
 import numpy as np
 import pytest
 
+from recognd.protocol.doubts import Flaw
 from recognd.vision.alignment import align
 from recognd.vision.geometry import whole, window
-from recognd.vision.quality import Flaw, assess, assess_still, enrolment_flaw
+from recognd.vision.quality import assess, assess_still, enrolment_flaw
 from recognd.vision.samples import PEOPLE, sample_photo
 from tests.vision.scenes import scene
 

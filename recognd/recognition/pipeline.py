@@ -16,7 +16,7 @@ from recognd.recognition.stages import Stages
 from recognd.recognition.stills import Moment
 from recognd.recognition.strangers import Strangers
 from recognd.recognition.study import Study
-from recognd.recognition.visit import Visit
+from recognd.recognition.visit import Visit, judge_together
 from recognd.settings import LivenessPolicy
 from recognd.vision.alignment import align
 from recognd.vision.geometry import Frame
@@ -185,14 +185,8 @@ class Pipeline:
         return events
 
     def _judge(self, time: float, **occasion: bool) -> list[Event]:
-        in_view = self.visits_in_view
-        claimants = [visit for visit in in_view if visit.leaning.person or visit.match.person]
-        for visit in claimants:
-            visit.meet(in_view)
-        # A name is taken from one visit before it is given to another.
-        visits = sorted(self.visits, key=lambda visit: not visit.match.person)
-        threshold = self._matcher.threshold
-        return [self._announce(each, time) for each in visits if each.judge(threshold, **occasion)]
+        news = judge_together(self.visits, self.visits_in_view, self._matcher.threshold, **occasion)
+        return [self._announce(visit, time) for visit in news]
 
     def _begin(self, track: Track, time: float) -> Visit:
         vitals = Vitals(self._stages.liveness, self.liveness)

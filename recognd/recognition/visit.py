@@ -2,7 +2,7 @@
 
 import math
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from recognd.plugin import Box
@@ -177,3 +177,15 @@ class Visit:
         person, score = self._claim() or ("", 0)
         rivals = [(other, key) for key, (whose, other) in self._rivals.items() if whose == person]
         return Doubt.TWICE if any(rival > (score, self.id) for rival in rivals) else None
+
+
+def judge_together(
+    visits: Sequence[Visit], in_view: Sequence[Visit], threshold: float, **occasion: bool
+) -> list[Visit]:
+    """Return those of one camera's visits that have news."""
+    for visit in in_view:
+        if visit.leaning.person or visit.match.person:
+            visit.meet(in_view)
+    # A name is taken from one visit before it is given to another.
+    in_turn = sorted(visits, key=lambda visit: not visit.match.person)
+    return [visit for visit in in_turn if visit.judge(threshold, **occasion)]

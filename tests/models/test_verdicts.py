@@ -107,6 +107,8 @@ def test_r14_a_photo_that_shows_one_person_twice_names_the_better_face(home, pho
     worse, better = sorted(reply["faces"], key=lambda face: face["score"])
     assert (worse["verdict"], better["name"]) == ("unsure", "Resident 1")
     assert worse["score"] > 3.72
+    ranked = home.control.rank(home.folder / "twice.png")
+    assert sorted(face["people"][0]["named"] for face in ranked) == [False, True]
 
 
 def test_r11_most_who_are_enrolled_from_a_visit_are_named_when_it_happens_again(home, assets):

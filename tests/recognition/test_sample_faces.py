@@ -156,7 +156,7 @@ def noise(photo):
 @pytest.mark.parametrize("spoil", [blurred, in_profile, behind_a_hand, skull, noise])
 def test_what_is_no_clear_face_gets_no_name(stages, ann, spoil):
     def names(photo):
-        return [match.person.name for *_, match in identify(stages, ann, photo) if match.person]
+        return [name for _, visit in identify(stages, ann, photo) if (name := visit.facts().name)]
 
     assert names(sample_photo(ANN, 1)) == ["Ann"]
     assert not any(names(spoil(sample_photo(person, 6))) for person in (ANN, STRANGER))

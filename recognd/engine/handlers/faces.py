@@ -88,15 +88,17 @@ def identify_faces(engine: Engine, request: Identify) -> FaceList:
     faces = [
         IdentifiedFace(
             box=[round(value) for value in face.detection.box],
-            verdict=match.verdict,
-            name=match.person.name if match.person else None,
-            score=round(match.score, 2),
-            skipped=flaw,
-            liveness=liveness_of_still(() if flaw else stages.liveness, image, face.detection)
+            verdict=visit.match.verdict,
+            name=visit.facts().name,
+            score=round(visit.match.score, 2),
+            skipped=visit.skipped,
+            liveness=liveness_of_still(
+                () if visit.skipped else stages.liveness, image, face.detection
+            )
             if request.liveness
             else None,
         )
-        for face, flaw, match in identify(stages, matcher, image)
+        for face, visit in identify(stages, matcher, image)
     ]
     return FaceList(faces)
 

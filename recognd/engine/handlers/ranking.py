@@ -8,9 +8,9 @@ from recognd.engine.handlers.faces import pixels_of
 from recognd.engine.routes import Needs, answers
 from recognd.protocol.faces import Rank, RankedFace, Ranking, Resemblance
 from recognd.protocol.person import Person
+from recognd.recognition.identify import identify
 from recognd.recognition.matcher import Matcher
-from recognd.recognition.stages import Vectors
-from recognd.vision.quality import assess_still
+from recognd.recognition.visit import Visit
 
 
 @answers(Needs.MODELS)
@@ -21,33 +21,28 @@ def rank(engine: Engine, request: Rank) -> Ranking:
         among = [engine.gallery.require(person_id=request.person)]
     elif request.count > 1:
         among = [person for person, _ in engine.gallery.people()]
-    faces = []
-    for face in stages.finder.in_photo(pixels_of(request.picture)):
-        found, quality = face.detection, assess_still(face)
-        problem = None if quality.merit else quality.flaw
-        vectors = {} if problem else stages.extract([face.pixels])
-        faces.append(
-            RankedFace(
-                box=[round(value) for value in found.box],
-                landmarks=found.landmarks.round().astype(int).tolist(),
-                confidence=round(float(found.confidence), 5),
-                skipped=problem,
-                people=_resemblances(matcher, vectors, among)[: request.count] if vectors else [],
-            )
+    faces = [
+        RankedFace(
+            box=[round(value) for value in face.detection.box],
+            landmarks=face.detection.landmarks.round().astype(int).tolist(),
+            confidence=round(float(face.detection.confidence), 5),
+            skipped=visit.skipped,
+            people=_resemblances(matcher, visit, among)[: request.count] if visit.evidence else [],
         )
+        for face, visit in identify(stages, matcher, pixels_of(request.picture))
+    ]
     return Ranking(faces)
 
 
 def _resemblances(
-    matcher: Matcher, vectors: Vectors, among: Sequence[Person] | None
+    matcher: Matcher, visit: Visit, among: Sequence[Person] | None
 ) -> list[Resemblance]:
     """With nobody to choose `among`, only the nearest person's, which takes no further work."""
-    match = matcher.match(vectors)
     if among is None:
-        scores = {match.nearest: match.score} if match.nearest else {}
+        scores = {visit.leaning.nearest: visit.leaning.score} if visit.leaning.nearest else {}
     else:
-        scores = dict(zip(among, matcher.scores_for(among, vectors), strict=True))
-    named, threshold = match.person and match.person.id, round(matcher.threshold, 2)
+        scores = dict(zip(among, matcher.scores_for(among, visit.evidence.vectors()), strict=True))
+    named, threshold = visit.facts().person, round(matcher.threshold, 2)
     return [
         Resemblance(person.name, person.id, person.id == named, round(score, 2), threshold)
         for person, score in sorted(scores.items(), key=lambda each: -each[1])

@@ -1,6 +1,5 @@
-"""Liveness by Minivision's two MiniFASNets, which judge a face together with its surroundings."""
+"""Liveness by three MiniFASNets, which judge a face with its surroundings, and by its relief."""
 
-import hashlib
 import math
 from typing import Any
 
@@ -15,9 +14,9 @@ from recognd.plugin import (
     Image,
     LivenessCheck,
     Network,
-    Unavailable,
     hookimpl,
 )
+from recognd_minifas.relief import glimpse, relief
 
 RECOGND_API = 1
 
@@ -29,17 +28,21 @@ NEAR, WIDE = (
         "MiniFASNetV1SE.onnx": "ebab7f90c7833fbccd46d3a555410e78d969db5438e169b6524be444862b3676",
     }.items()
 )
-VIEWS = {NEAR: 2.7, WIDE: 4.0}
+CLOSE = Download(
+    "antispoof_minifas_128.onnx",
+    "https://raw.githubusercontent.com/johnraivenolazo/face-antispoof-onnx/"
+    "2b9830bb0eccafddcf0abcedf5c6ad506f0a1142/models/best/98.20/best_model.onnx",
+    "af2381b88f38769222ed93379e12444e2a50814575de1c46170de570c55a42b6",
+    "Apache-2.0; trained on CelebA-Spoof, which is for non-commercial research",
+)
+NEAR_VIEW, WIDE_VIEW, CLOSE_VIEW = 2.7, 4.0, 1.5
 """The side of the square that each network was trained on, in faces."""
-SIDE = 80
-LIVE_CLASS = 1
-SPOOF, LIVE = -3.3, 4.3
-"""Mean log odds. Under 1% of any live set that was tried fall below the first. At the second, no
-more than 5% of any set's spoofs passed; at 3.7, a tenth of one set's clips did."""
-CERTAIN = 7.0
-"""So far out, the second network would have to disagree outright to matter, and is spared."""
-SMALLEST_FACE, AMPLE_FACE = 48, 80
-"""Pixels. Between the two, live faces stray lower, so only a glaring spoof counts."""
+SPOOF, LIVE = -1.6, 5.1
+"""Mean log odds. `benchmarks/liveness.py` fits them, to live faces alone."""
+SPOOF_OF_TWO = -3.3
+"""Without the third network, which errs elsewhere, live faces stray lower."""
+RELIEF = 2.0
+"""The log odds that a unit of relief is worth. Alone, it can never make a face live."""
 LEAST_ROOM = 1.8
 """The frame's short side, in faces. With less, a print's edge could be out of view."""
 LEAST_COLOUR = 4.0
@@ -48,31 +51,43 @@ LEAST_COLOUR = 4.0
 
 class MiniFas(LivenessCheck):
     name = "minifas"
-    downloads = tuple(VIEWS)
+    downloads = (NEAR, WIDE, CLOSE)
 
     def __init__(self, context: Context) -> None:
-        self._networks = []
-        for download in self.downloads:
-            path = context.model(download)
-            if hashlib.sha256(path.read_bytes()).hexdigest() != download.sha256:
-                raise Unavailable(f"{path} is damaged; run `recognd models fetch`")
-            self._networks.append(Network(path))
+        near, wide, close = self.downloads
+        self._near, self._wide = Network(context.model(near)), Network(context.model(wide))
+        # Its training set's terms do not suit everyone.
+        has_close = (context.models_dir / close.file).exists()
+        self._close = Network(context.model(close)) if has_close else None
+        self.limits = SPOOF if has_close else SPOOF_OF_TWO, LIVE
 
     def look(self, frame: Image, face: Detection, time: float, memory: dict[str, Any]) -> float:
-        size = math.sqrt(face.box.area)
-        crops = [_surroundings(frame, face.box, size * view) for view in VIEWS.values()]
-        colour = np.subtract(crops[0][..., 2], crops[0][..., 0], dtype=np.float32).std()
-        if size < SMALLEST_FACE or colour < LEAST_COLOUR:
+        box, (spoof, live) = face.box, self.limits
+        if (odds := self.log_odds(frame, box)) is None:
             return 0
-        odds = _log_odds(self._networks[0], crops[0])
-        if abs(odds) < CERTAIN and not (odds >= LIVE and memory.get("was_live")):
-            odds = (odds + _log_odds(self._networks[1], crops[1])) / 2
-        memory["was_live"] = odds >= LIVE
-        evidence = (2 * odds - LIVE - SPOOF) / (LIVE - SPOOF)
-        glaring = min(evidence + 1, 0)
-        if min(frame.shape[:2]) < LEAST_ROOM * size:
-            return glaring
-        return glaring if size < AMPLE_FACE and evidence < 0 else evidence
+        before, memory["before"] = memory.get("before"), glimpse(frame, box, box.width)
+        if before:
+            odds += RELIEF * relief(before, frame, box)
+        if odds < 0:
+            return -odds / spoof
+        return odds / live if has_room(frame, box) else 0
+
+    def log_odds(self, frame: Image, box: Box) -> float | None:
+        """Return the networks' mean for a live face, or None in a grey frame."""
+        size = math.sqrt(box.area)
+        near = _surroundings(frame, box, size * NEAR_VIEW)
+        colour = np.subtract(near[..., 2], near[..., 0], dtype=np.float32).std()
+        if colour < LEAST_COLOUR:
+            return None
+        wide = _surroundings(frame, box, size * WIDE_VIEW)
+        odds = [_log_odds(self._near, near, 1), _log_odds(self._wide, wide, 1)]
+        if self._close:
+            odds.append(_log_odds(self._close, _close_up(frame, box), 0))
+        return sum(odds) / len(odds)
+
+
+def has_room(frame: Image, box: Box) -> bool:
+    return bool(min(frame.shape[:2]) >= LEAST_ROOM * math.sqrt(box.area))
 
 
 def _surroundings(frame: Image, box: Box, side: float) -> Image:
@@ -84,12 +99,23 @@ def _surroundings(frame: Image, box: Box, side: float) -> Image:
         int(np.clip(x - side / 2, 0, width - side)),
         int(np.clip(y - side / 2, 0, height - side)),
     )
-    return cv2.resize(frame[top : top + side, left : left + side], (SIDE, SIDE))
+    return cv2.resize(frame[top : top + side, left : left + side], (80, 80))
 
 
-def _log_odds(network: Network, crop: Image) -> float:
-    [logits] = network(crop.transpose(2, 0, 1)[None].astype(np.float32))[0]
-    return float(logits[LIVE_CLASS] - np.logaddexp.reduce(np.delete(logits, LIVE_CLASS)))
+def _close_up(frame: Image, box: Box) -> Image:
+    """Reflected at the frame's edge, in RGB from 0 to 1."""
+    side = int(CLOSE_VIEW * max(box.width, box.height))
+    shift = np.column_stack([np.eye(2), np.ceil(side / 2 - np.array(box.centre))])
+    square = cv2.warpAffine(
+        frame, shift, (side, side), flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REFLECT_101
+    )
+    method = cv2.INTER_AREA if side > 128 else cv2.INTER_LANCZOS4
+    return cv2.resize(square, (128, 128), interpolation=method)[..., ::-1] / np.float32(255)
+
+
+def _log_odds(network: Network, crop: Image, live_class: int) -> float:
+    [logits] = network(np.ascontiguousarray(crop.transpose(2, 0, 1)[None], np.float32))[0]
+    return float(logits[live_class] - np.logaddexp.reduce(np.delete(logits, live_class)))
 
 
 @hookimpl

@@ -1,6 +1,5 @@
 """Face embedding networks in ONNX files. The default is SFace (Zhong and others 2021)."""
 
-import hashlib
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -50,17 +49,7 @@ class Onnx(Extractor):
 
     def __init__(self, context: Context) -> None:
         self._options = context.options(OnnxOptions)
-        chosen = self._options.model
-        path = chosen or context.model(SFACE)
-        try:
-            with path.open("rb") as file:
-                sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-        except OSError as error:
-            raise Unavailable(f"{path}: {error.strerror}") from None
-        if not chosen and sha256 != SFACE.sha256:
-            raise Unavailable(f"{path} is damaged; run `recognd models fetch`")
-        if sha256 == SFACE.sha256:
-            self.calibration = Path(__file__).with_name("calibration.json")
+        path = self._options.model or context.model(SFACE)
         try:
             self._network = Network(path)
             self._channels_first = _layout(self._network.input_shape) == CHANNELS_FIRST
@@ -68,6 +57,8 @@ class Onnx(Extractor):
         except Unavailable as error:
             raise Unavailable(f"{path}: {_one_line(error)}") from None
         self.model_id = self._network.digest
+        if self.model_id == SFACE.sha256:
+            self.calibration = Path(__file__).with_name("calibration.json")
 
     def extract(self, faces: Image) -> Floats:
         vectors = np.empty((len(faces), self._length), np.float32)

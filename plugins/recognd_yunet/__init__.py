@@ -1,6 +1,5 @@
 """The YuNet face detector (Wu, Peng and Yu 2023)."""
 
-import hashlib
 import math
 from collections.abc import Iterator
 from typing import Annotated
@@ -17,7 +16,6 @@ from recognd.plugin import (
     Floats,
     Image,
     Options,
-    Unavailable,
     hookimpl,
 )
 from recognd_yunet import runtimes
@@ -55,13 +53,9 @@ class YuNet(Detector):
     model_id = MODEL.sha256
 
     def __init__(self, context: Context) -> None:
-        path = context.model(MODEL)
-        model = path.read_bytes()
-        if hashlib.sha256(model).hexdigest() != MODEL.sha256:
-            raise Unavailable(f"{path} is damaged; run `recognd models fetch`")
         options = context.options(YuNetOptions)
         self.min_confidence = options.min_confidence
-        self._network = runtimes.load(model, OUTPUTS, options.runtime)
+        self._network = runtimes.load(context.model(MODEL), OUTPUTS, options.runtime)
 
     def detect(self, image: Image, smallest: int, largest: int) -> list[Detection]:
         height, width = image.shape[:2]

@@ -1,6 +1,7 @@
 """Two ways to run YuNet: onnxruntime is twice as fast, and OpenCV takes 20 MB less."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Literal, TypeAlias
 
 import cv2
@@ -11,12 +12,10 @@ from recognd.plugin import Floats, Network
 Runtime: TypeAlias = Literal["auto", "onnxruntime", "opencv"]
 
 
-def load(
-    model: bytes, outputs: Sequence[str], runtime: Runtime
-) -> Callable[[Floats], list[Floats]]:
+def load(model: Path, outputs: Sequence[str], runtime: Runtime) -> Callable[[Floats], list[Floats]]:
     if runtime != "opencv":
         return Network(model, any_size=True)
-    network = cv2.dnn.readNetFromONNX(np.frombuffer(model, np.uint8))
+    network = cv2.dnn.readNetFromONNX(np.fromfile(model, np.uint8))
 
     def forward(batch: Floats) -> list[Floats]:
         network.setInput(batch)

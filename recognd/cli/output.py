@@ -35,6 +35,10 @@ def count(number: int, noun: str, plural: str | None = None) -> str:
 def describe_event(event: object) -> str | None:
     """Put an event in words, or return None if people have no use for it."""
     match event:
+        case Identity(camera, repeat=True):
+            return (
+                f"{camera}: {_who(event)} is {'' if event.liveness == 'live' else 'no longer '}live"
+            )
         case Identity(camera, verdict=verdict, score=score):
             live = ", live" * (event.liveness == "live")
             return f"{camera}: {_who(event)} is here ({verdict}, score {score:.1f}{live})"

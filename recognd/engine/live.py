@@ -155,7 +155,7 @@ class Live:
 
     def _departed(self, visit: Visit) -> None:
         self.verdicts[str(visit.match.verdict)] += 1
-        self.spoofs += visit.vitals.answer is Liveness.SPOOF
+        self.spoofs += visit.liveness.answer is Liveness.SPOOF
         if visit.is_forgotten and not visit.match.person:
             visit.portraits = []
         self.visitors.remember(visit)

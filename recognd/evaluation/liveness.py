@@ -16,7 +16,7 @@ from recognd.evaluation.survey import Progress
 from recognd.plugin import Image
 from recognd.protocol.errors import RecogndError
 from recognd.protocol.events import Liveness
-from recognd.recognition.liveness import liveness_of_still
+from recognd.recognition.liveness import of_stills
 from recognd.recognition.matcher import Matcher
 from recognd.recognition.pipeline import Pipeline
 from recognd.recognition.stages import Stages
@@ -67,7 +67,7 @@ def judge_still(photo: Image, stages: Stages) -> Finding | None:
     faces = stages.finder.in_photo(photo)
     if not faces or not assess_still(faces[0]).merit:
         return None
-    answer = liveness_of_still(stages.liveness, photo, faces[0].detection)
+    answer = of_stills(stages.liveness, [(photo, faces[0].detection)]).answer
     return Finding(0 if answer is Liveness.LIVE else None, answer is Liveness.SPOOF)
 
 
@@ -80,8 +80,8 @@ def judge_clip(frames: Iterable[tuple[float, Frame]], stages: Stages) -> Finding
         if time >= pipeline.next_look:
             pipeline.process(frame, time)
             for visit in pipeline.visits:
-                is_spoof |= visit.vitals.answer is Liveness.SPOOF
-                if passed_at is None and visit.vitals.allows_name:
+                is_spoof |= visit.liveness.answer is Liveness.SPOOF
+                if passed_at is None and visit.liveness.allows_name:
                     passed_at = time - visit.started
     return Finding(passed_at, is_spoof) if pipeline.usable else None
 

@@ -30,7 +30,7 @@ def state_of(download: Download, models_dir: Path) -> State:
     path = models_dir / download.file
     if not path.is_file():
         return State.MISSING
-    return State.PRESENT if _is_intact(path, download) else State.DAMAGED
+    return State.PRESENT if download.is_at(path) else State.DAMAGED
 
 
 def fetch(download: Download, models_dir: Path, progress: Callable[[int, int], None]) -> None:
@@ -41,13 +41,9 @@ def fetch(download: Download, models_dir: Path, progress: Callable[[int, int], N
             downloader(download.url, str(draft), None)
         except OSError as error:
             raise RecogndError(f"{download.url}: {_root_cause(error)}") from None
-        if not _is_intact(draft, download):
+        if not download.is_at(draft):
             raise RecogndError(f"{download.url}: the content does not match its pinned SHA-256")
         draft.chmod(0o644)
-
-
-def _is_intact(path: Path, download: Download) -> bool:
-    return bool(pooch.file_hash(str(path)) == download.sha256.lower())
 
 
 def _root_cause(error: BaseException) -> str:

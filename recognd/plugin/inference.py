@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 
 from recognd.plugin.types import Floats
 from recognd.protocol.errors import Unavailable
+from recognd.system.files import sha256_of
 from recognd.system.native import release_free_memory
 
 _sessions: WeakValueDictionary[tuple[str, bool], Any] = WeakValueDictionary()
@@ -25,6 +26,9 @@ class Network:
             """The SHA-256 of the file, followed by those that hold its external data."""
             key = self.digest, any_size
             self._session = _sessions[key] = _sessions.get(key) or _new_session(model, any_size)
+        except OSError as error:
+            other_file = "" if error.filename == str(model) else f": {error.filename}"
+            raise Unavailable(f"{error.strerror}{other_file}") from None
         except Exception as error:  # onnxruntime's exceptions share no narrower base
             raise Unavailable(f"not a usable ONNX network: {error}") from error
         self._input: str = self._session.get_inputs()[0].name
@@ -44,11 +48,11 @@ def _digest(model: bytes | Path) -> str:
     from recognd.plugin.graph import external_files
 
     content, folder = _read(model)
-    digest = hashlib.sha256(content)
-    if b"location" in content:  # every external tensor has this key; the rest need no parsing
-        for file in external_files(content, folder):
-            digest.update(file.read_bytes())
-    return digest.hexdigest()
+    # Every external tensor has this key; the rest need no parsing.
+    external = list(external_files(content, folder)) if b"location" in content else []
+    if isinstance(model, Path) and not external:
+        return sha256_of(model)
+    return hashlib.sha256(b"".join([content, *map(Path.read_bytes, external)])).hexdigest()
 
 
 def _new_session(model: bytes | Path, any_size: bool) -> Any:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from recognd.protocol.errors import Unavailable
 from recognd.settings.file import convert
+from recognd.system.files import sha256_of
 
 API_VERSION = 1
 """A plugin module states the version that it was written for as `RECOGND_API`."""
@@ -93,6 +94,10 @@ class Download(NamedTuple):
     sha256: str
     licence: str
 
+    def is_at(self, path: Path) -> bool:
+        """Tell whether a file has exactly this content."""
+        return sha256_of(path) == self.sha256.lower()
+
 
 class Options(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     """Subclass this to declare the keys of a plugin's `[plugins.NAME]` table."""
@@ -117,10 +122,12 @@ class Context:
         return convert(self.table, schema, self.config_dir)
 
     def model(self, download: Download) -> Path:
-        """Return the path of a downloaded model, or raise `Unavailable`."""
+        """Return the path of a downloaded model whose hash is right, or raise `Unavailable`."""
         path = self.models_dir / download.file
         if not path.is_file():
             raise Unavailable(f"{path} is missing; run `recognd models fetch`")
+        if not download.is_at(path):
+            raise Unavailable(f"{path} is damaged; run `recognd models fetch`")
         return path
 
 

@@ -97,9 +97,11 @@ class Published:
 
 @dataclass(frozen=True, kw_only=True)
 class Identity(Sighting, Published):
-    """A visit has got its verdict, or the verdict has changed."""
+    """A visit has got its verdict, or the verdict or its liveness has changed."""
 
     type: Literal["identity"] = "identity"
+    repeat: bool = False
+    """Whether only the liveness has changed, so that a greeting would be the second."""
 
 
 @dataclass(frozen=True, kw_only=True)

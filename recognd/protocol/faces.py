@@ -80,6 +80,7 @@ class RankedFace(Struct):
     confidence: float
     """The detector's."""
     skipped: str | None
+    liveness: Liveness
     people: list[Resemblance]
 
 
@@ -132,3 +133,4 @@ class Rank(Request[Ranking]):
     picture: Picture
     count: PageSize = 1
     person: Id | None = None
+    liveness: bool = False

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from recognd.plugin import Image
 from recognd.recognition.evidence import Sample
+from recognd.recognition.liveness import of_stills
 from recognd.recognition.matcher import Matcher
 from recognd.recognition.stages import Stages
 from recognd.recognition.visit import Visit, judge_together
@@ -16,12 +17,15 @@ class Identified(NamedTuple):
     visit: Visit
 
 
-def identify(stages: Stages, matcher: Matcher, image: Image) -> list[Identified]:
+def identify(
+    stages: Stages, matcher: Matcher, image: Image, *, liveness: bool = False
+) -> list[Identified]:
     """Return each face, the largest first."""
     found = []
     for face in stages.finder.in_photo(image):
-        visit = Visit("", 0, face.detection.box)
         merit, flaw = assess_still(face)
+        checks = stages.liveness if liveness and merit else ()
+        visit = Visit("", 0, face.detection.box, of_stills(checks, [(image, face.detection)]))
         if not merit:
             visit.skipped = flaw
         elif vectors := stages.extract_enough([face.pixels]):

@@ -1,8 +1,8 @@
 """Whether a visit's face is really there, from what the liveness checks say of it over time."""
 
 import math
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import defaultdict, deque
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from statistics import fmean
 from typing import Any
@@ -16,16 +16,16 @@ from recognd.settings import LivenessPolicy
 DECISIVE = 1.0
 MOST = 1.5
 """What one check can count for, so that a wild answer cannot outweigh the others."""
-LOOKS_FOR_A_LOCK = 3
-CHANCES = 4
+LOOKS_FOR_LIVE = 3
+CHANCES = 5
 """Only a visit's first looks that tell anything can make it live, so trying on gains nothing."""
-FIRST_GAP = 0.3
-"""Seconds between those looks: time for a face to move, and for a screen's glare to change."""
-SHORTEST_GAP, LONGEST_GAP = 1.0, 3.0
-"""Seconds between looks at a face that keeps changing, and at one that has stayed long."""
+STEP, FIRST_GAP = 0.1, 0.3
+"""Seconds between those looks: they grow by a step up to this, and are all over within a second."""
+DOUBT_GAP = 1.0
+"""Seconds between later looks at a face that is in doubt."""
 
 
-class Vitals:
+class LivenessState:
     """A spoof stays one for the rest of the visit. `live` can be lost, but not won back."""
 
     def __init__(
@@ -37,89 +37,122 @@ class Vitals:
         self._memories: dict[str, dict[str, Any]] = defaultdict(dict)
         self._evidence: dict[str, float] = {}
         self._looked_at: dict[str, float] = defaultdict(lambda: -math.inf)
-        self._first_looks: list[float] = []
-        self._latest = 0.0
-        self._started: float | None = None
-        self._is_doubted = False
+        self._first: list[float] = []
+        self._latest: deque[float] = deque(maxlen=2)
+        self._total = 0.0
+        """These three are of the looks that told anything."""
+        self._silent_looks = 0
+        self._has_chances = True
+        self._is_doubted = self._is_final = self._had_name = False
 
     @property
-    def is_suspect(self) -> bool:
-        """Whether the latest look said spoof, and the next must settle it."""
-        return self._latest <= -DECISIVE and self.answer is not Liveness.SPOOF
+    def leans_to_spoof(self) -> bool:
+        return bool(self._latest) and min(self._total, self._latest[-1]) < 0
 
     @property
     def allows_name(self) -> bool:
+        """Whether a name that has been given may stay."""
         if self._must_be_live:
             return self.answer is Liveness.LIVE
         return self.answer is not Liveness.SPOOF
+
+    @property
+    def allows_new_name(self) -> bool:
+        return self.allows_name and not (self.leans_to_spoof or self._awaits_second_look)
+
+    @property
+    def is_urgent(self) -> bool:
+        """Whether the next look may let a name out, or take one back."""
+        is_alarming = bool(self._latest) and self._latest[-1] <= -DECISIVE
+        return (is_alarming or self._awaits_second_look) and self.answer is not Liveness.SPOOF
+
+    @property
+    def _awaits_second_look(self) -> bool:
+        return len(self._latest) == 1 and self._total < DECISIVE and not self._is_final
+
+    def doubt(self) -> None:
+        """Note that the face may have been replaced."""
+        self._is_doubted = True
+
+    def expect_name(self) -> None:
+        """Note that the face has come to match somebody. What is settled may be another face's."""
+        is_settled = self.answer is Liveness.LIVE or not self._has_chances
+        if not self._had_name and is_settled and self.answer is not Liveness.SPOOF:
+            self.answer, self._first, self._has_chances = Liveness.UNKNOWN, [], True
+            self._looked_at.clear()
+        self._had_name = True
+
+    def due(self, time: float) -> list[GuardedLiveness]:
+        """Return the checks that should look now."""
+        if self.answer is Liveness.SPOOF:
+            return []
+        return [
+            check
+            for check in self.checks
+            if time - self._looked_at[check.name] >= min(self._gap(check), check.interval) - 1e-3
+        ]
+
+    def look(
+        self, checks: Sequence[GuardedLiveness], frame: Image, face: Detection, time: float
+    ) -> None:
+        self._is_doubted = False
+        for check in checks:
+            self._evidence[check.name], self._looked_at[check.name] = 0, time
+            with suppress(PluginFault):
+                evidence = check.look(frame, face, time, self._memories[check.name])
+                self._evidence[check.name] = min(max(evidence, -MOST), MOST)
+        if any(self._evidence[check.name] for check in checks):
+            self._weigh(sum(self._evidence.values()))
+        else:
+            self._silent_looks += 1
+
+    def finish(self, *, is_still: bool = False) -> None:
+        """No other look will come. A still never had more to give, so one can make it live."""
+        self._is_final = True
+        if self._first and self.answer is Liveness.UNKNOWN:
+            if fmean(self._first) <= -DECISIVE:
+                self.answer = Liveness.SPOOF
+            elif is_still and fmean(self._first) >= DECISIVE and not self.leans_to_spoof:
+                self.answer = Liveness.LIVE
 
     def close(self) -> None:
         """A visit is remembered for hours, and must not keep plugins or their pictures alive."""
         self.checks = ()
         self._memories.clear()
 
-    def doubt(self) -> None:
-        """Note that the face may have been replaced."""
-        self._is_doubted = any(check.plugin.confirms for check in self.checks)
-
-    def due(self, time: float) -> list[GuardedLiveness]:
-        """Return the checks that should look now."""
-        if self.answer is Liveness.SPOOF:
-            return []
-        undecided = self.answer is Liveness.UNKNOWN and 0 < len(self._first_looks) < CHANCES
-        is_hopeful = undecided and min(self._first_looks) > 0
-        age = 0 if self._started is None else time - self._started
-        if self.is_suspect:
-            return list(self.checks)
-
-        def gap(check: GuardedLiveness) -> float:
-            if is_hopeful:
-                return FIRST_GAP
-            if self._is_doubted:
-                return min(check.interval, SHORTEST_GAP)
-            if self._evidence.get(check.name):
-                return max(check.interval, min(age / 2, LONGEST_GAP))
-            # One that had nothing to say may have as soon as the face is a step nearer.
-            longest = SHORTEST_GAP if check.plugin.confirms else LONGEST_GAP
-            return max(min(check.interval, FIRST_GAP), min(age / 2, longest))
-
-        return [
-            each for each in self.checks if time - self._looked_at[each.name] >= gap(each) - 1e-3
-        ]
-
-    def look(
-        self,
-        checks: Sequence[GuardedLiveness],
-        frame: Image,
-        face: Detection,
-        time: float,
-        *,
-        sparse: bool,
-    ) -> None:
-        """`sparse`: there may be no other frame, so this one must do."""
-        self._started = time if self._started is None else self._started
-        self._is_doubted &= not any(check.plugin.confirms for check in checks)
-        for check in checks:
-            self._evidence[check.name], self._looked_at[check.name] = 0, time
-            with suppress(PluginFault):
-                evidence = check.look(frame, face, time, self._memories[check.name])
-                self._evidence[check.name] = min(max(evidence, -MOST), MOST)
-        earlier, self._latest = self._latest, sum(self._evidence.values())
-        is_news = any(self._evidence[check.name] for check in checks)
-        if (self._latest if sparse else (earlier + self._latest) / 2) <= -DECISIVE:
+    def _weigh(self, evidence: float) -> None:
+        self._latest.append(evidence)
+        self._total += evidence
+        lately = sum(self._latest) / 2
+        if lately <= -DECISIVE:
             self.answer = Liveness.SPOOF
-        elif is_news and self.answer is Liveness.LIVE:
-            is_contested = min(self._evidence.values()) < 0 < max(self._evidence.values())
-            if max(earlier, self._latest) < 0 or (is_contested and self._latest < DECISIVE):
-                self.answer, self._first_looks = Liveness.UNKNOWN, [0] * CHANCES
-        elif is_news and self.answer is Liveness.UNKNOWN and len(self._first_looks) < CHANCES:
-            self._first_looks.append(self._latest)
-            must_wait = self._must_be_live and len(self._first_looks) < LOOKS_FOR_A_LOCK
-            if fmean(self._first_looks) >= DECISIVE and (sparse or not must_wait):
+        elif self.answer is Liveness.LIVE and lately < 0:
+            self.answer = Liveness.UNKNOWN
+        elif self.answer is Liveness.UNKNOWN and self._has_chances:
+            self._first.append(evidence)
+            is_enough = len(self._first) >= LOOKS_FOR_LIVE and not self.leans_to_spoof
+            if is_enough and fmean(self._first) >= DECISIVE:
                 self.answer = Liveness.LIVE
+            self._has_chances = self.answer is Liveness.UNKNOWN and len(self._first) < CHANCES
+
+    def _gap(self, check: GuardedLiveness) -> float:
+        if self.is_urgent:
+            return STEP
+        if self._has_chances and self._first:
+            return min(STEP * len(self._first), FIRST_GAP)
+        if self._latest and self._latest[-1] < 0 <= self._latest[0]:
+            return FIRST_GAP
+        if not self._evidence.get(check.name):  # it may have an opinion a step nearer
+            return min(FIRST_GAP * max(self._silent_looks / CHANCES, 1), DOUBT_GAP)
+        return DOUBT_GAP if self._is_doubted or self.leans_to_spoof else math.inf
 
 
-def liveness_of_still(checks: Sequence[GuardedLiveness], image: Image, face: Detection) -> Liveness:
-    vitals = Vitals(checks, "refuse-spoofs")
-    vitals.look(checks, image, face, 0, sparse=True)
-    return vitals.answer
+def of_stills(
+    checks: Sequence[GuardedLiveness], stills: Iterable[tuple[Image, Detection]]
+) -> LivenessState:
+    """Judge one face by all the pictures that there are of it."""
+    state = LivenessState(checks, "refuse-spoofs")
+    for time, (image, face) in enumerate(stills if checks else ()):
+        state.look(checks, image, face, time)
+    state.finish(is_still=True)
+    return state

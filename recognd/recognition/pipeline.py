@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from recognd.protocol.errors import PluginFault
 from recognd.protocol.events import CameraChange, CameraState, Departure, Event, Identity, Verdict
 from recognd.recognition.decision import Phase
-from recognd.recognition.liveness import Vitals
+from recognd.recognition.liveness import LivenessState
 from recognd.recognition.matcher import Matcher
 from recognd.recognition.portraits import best_portraits
 from recognd.recognition.rules import RULES
@@ -132,6 +132,7 @@ class Pipeline:
         self.skipped.update(map(str, moment.flaws))
         for visit in moment.visits:
             self._visits[Track(visit.box, time, visible=True)] = visit
+            visit.liveness.finish(is_still=True)
             visit.weigh(self._matcher)
         return events + self._judge(time, is_over=True)
 
@@ -181,7 +182,7 @@ class Pipeline:
         if not visit.continuity.in_doubt:  # or the name would be shown on what may be another face
             visit.seen_at, visit.box = time, track.box
         if study:
-            study.conclude(visit, is_last=self._tracker.is_sparse)
+            study.conclude(visit)
         return events
 
     def _judge(self, time: float, **occasion: bool) -> list[Event]:
@@ -189,8 +190,8 @@ class Pipeline:
         return [self._announce(visit, time) for visit in news]
 
     def _begin(self, track: Track, time: float) -> Visit:
-        vitals = Vitals(self._stages.liveness, self.liveness)
-        self._visits[track] = Visit(self.camera, time, track.box, vitals)
+        liveness = LivenessState(self._stages.liveness, self.liveness)
+        self._visits[track] = Visit(self.camera, time, track.box, liveness)
         return self._visits[track]
 
     @property
@@ -228,9 +229,11 @@ class Pipeline:
         visit = self._visits.pop(track)
         if not visit.is_public:
             return []
-        is_pending = visit.state.phase is Phase.PENDING
-        is_news = is_pending and visit.judge(self._matcher.threshold, is_over=True)
-        events = [self._announce(visit, time)] if is_news else []
+        events = []
+        if visit.state.phase is Phase.PENDING:
+            visit.liveness.finish()
+            visit.judge(self._matcher.threshold, is_over=True)
+            events.append(self._announce(visit, time))
         visit.close()
         visit.portraits = best_portraits(visit.portraits, visit.evidence.samples, self._matcher)
         self._strangers.admit(visit, self._matcher, is_over=True)
@@ -244,9 +247,9 @@ class Pipeline:
     def _announce(self, visit: Visit, time: float) -> Event:
         visit.portraits = best_portraits(visit.portraits, visit.evidence.samples, self._matcher)
         self._strangers.admit(visit, self._matcher)
-        if visit.match.verdict is Verdict.UNSURE:
+        if visit.match.verdict is Verdict.UNSURE and not visit.is_repeat:
             self.unsure[str(visit.match.doubt)] += 1
-        return Identity(**vars(visit.sighting()), time=time)
+        return Identity(**vars(visit.sighting()), time=time, repeat=visit.is_repeat)
 
     def _enter(self, state: CameraState, time: float) -> list[Event]:
         if state is self.state:

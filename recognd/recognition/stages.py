@@ -148,8 +148,10 @@ class Stages:
         return listed or bool(self.settings.plugins.get(factory.name)) or self._was_fetched(factory)
 
     def _was_fetched(self, factory: type[Component]) -> bool:
-        paths = [self.settings.models_dir / download.file for download in factory.downloads]
-        return bool(paths) and all(map(os.path.lexists, paths))
+        """Whether it has all its files, or a damaged one: then it was meant to be used."""
+        files = {self.settings.models_dir / each.file: each for each in factory.downloads}
+        is_damaged = any(path.is_file() and not each.is_at(path) for path, each in files.items())
+        return is_damaged or (bool(files) and all(map(os.path.lexists, files)))
 
     def _refuse_uncalibrated(self) -> None:
         for name, extractor in self.extractors.items():

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from recognd.plugin import Image
 from recognd.protocol.doubts import Flaw
 from recognd.recognition.evidence import Sample
-from recognd.recognition.liveness import Vitals
+from recognd.recognition.liveness import LivenessState
 from recognd.recognition.matcher import SAME_PERSON, Matcher
 from recognd.recognition.portraits import with_another
 from recognd.recognition.stages import Stages
@@ -69,7 +69,7 @@ class Moment:
         if sample.vectors:
             visit.evidence.offer(sample)
         visit.box = face.detection.box
-        visit.vitals.look(visit.vitals.checks, still, face.detection, self._time, sparse=True)
+        visit.liveness.look(visit.liveness.checks, still, face.detection, self._time)
         portrait = Portrait.cut(still, face.detection)
         visit.portraits = with_another(visit.portraits, (sample, portrait))
         return visit
@@ -83,5 +83,5 @@ class Moment:
         return max(likeness, SAME_PERSON) if named and named == match(earlier).person else likeness
 
     def _new_visit(self, face: Face) -> Visit:
-        vitals = Vitals(self._stages.liveness, self._liveness)
-        return Visit(self._camera, self._time, face.detection.box, vitals)
+        liveness = LivenessState(self._stages.liveness, self._liveness)
+        return Visit(self._camera, self._time, face.detection.box, liveness)

@@ -141,7 +141,7 @@ def _is_a_strangers(visit: Visit, gallery: Matcher) -> bool:
     """Whether anything may be learned from a visit."""
     if not visit.evidence or visit.is_forgotten or visit.match.person:
         return False
-    if visit.vitals.answer is Liveness.SPOOF or visit.vitals.is_suspect:
+    if visit.liveness.answer is Liveness.SPOOF or visit.liveness.leans_to_spoof:
         return False
     leaning = visit.leaning
     if Verdict.STRANGER in (visit.match.verdict, leaning.verdict):

@@ -31,20 +31,20 @@ class Study:
             self._was_glanced = visit.glance(glance, time, matcher)
         if not self._was_glanced:
             if visit.continuity.in_doubt:
-                visit.vitals.doubt()
+                visit.liveness.doubt()
             self._sample = Sample(time, merit, self._extract(is_first=not visit.evidence), flaw)
             visit.add(self._sample, matcher)
 
-    def conclude(self, visit: Visit, *, is_last: bool) -> None:
+    def conclude(self, visit: Visit) -> None:
         """Keep the face for the visit that it has turned out to be of, and check its liveness."""
         if (self._sample or self._was_glanced) and not visit.continuity.in_doubt:
             visit.continuity.remember(self._face)
             if self._sample:
                 portrait = Portrait.cut(self._frame, self._face.detection)
                 visit.portraits = with_another(visit.portraits, (self._sample, portrait))
-        if checks := visit.vitals.due(self._time):
+        if checks := visit.liveness.due(self._time):
             frame = converted(self._frame)
-            visit.vitals.look(checks, frame, self._face.detection, self._time, sparse=is_last)
+            visit.liveness.look(checks, frame, self._face.detection, self._time)
 
     def _extract(self, *, is_first: bool) -> Vectors:
         stages, face = self._stages, self._face

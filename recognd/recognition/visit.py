@@ -11,7 +11,7 @@ from recognd.protocol.events import Liveness, Sighting, Verdict, VisitFacts
 from recognd.recognition.continuity import Continuity
 from recognd.recognition.decision import Findings, Phase, State, decide
 from recognd.recognition.evidence import Evidence, Sample
-from recognd.recognition.liveness import Vitals
+from recognd.recognition.liveness import LivenessState
 from recognd.recognition.matcher import Match, Matcher
 from recognd.recognition.portraits import Kept
 from recognd.recognition.rules import RULES
@@ -19,7 +19,9 @@ from recognd.recognition.stages import Vectors
 
 
 class Visit:
-    def __init__(self, camera: str, time: float, box: Box, vitals: Vitals | None = None) -> None:
+    def __init__(
+        self, camera: str, time: float, box: Box, liveness: LivenessState | None = None
+    ) -> None:
         self.id = secrets.token_hex(6)
         self.camera, self.box = camera, box
         self.started = self.seen_at = self.examined_at = time
@@ -28,7 +30,7 @@ class Visit:
         self.leaning = Match(Verdict.UNSURE)
         """What the evidence says, which may not be ripe to announce."""
         self.continuity = Continuity()
-        self.vitals = vitals or Vitals()
+        self.liveness = liveness or LivenessState()
         self.sightings = 0
         self.flaw: Flaw | None = None
         self.skipped: Flaw | None = None
@@ -38,6 +40,9 @@ class Visit:
         self.visitor: str | None = None
         self.is_forgotten = False
         """Whether its person was forgotten while it was open: then no face of it may be kept."""
+        self.is_repeat = False
+        """Whether the latest news was of its liveness alone."""
+        self._told_liveness = Liveness.UNKNOWN
         self._sampled_at = self._extracted_at = -math.inf
         self._rivals: dict[str, tuple[str, float]] = {}
 
@@ -64,7 +69,7 @@ class Visit:
         is_hopeful = self.leaning.verdict is not Verdict.STRANGER
         if not self.evidence or (is_pending and is_hopeful and len(self.evidence) < RULES.looks):
             return 0
-        if self.vitals.is_suspect or continuity.is_urgent or self._is_outdone_by(merit):
+        if self.liveness.is_urgent or continuity.is_urgent or self._is_outdone_by(merit):
             return 0
         if is_pending or continuity.in_doubt or continuity.is_changing:
             return min(RULES.undecided_gap, recheck)
@@ -77,7 +82,7 @@ class Visit:
         """Whether the detector should locate the face precisely."""
         if self.skipped:  # less and less often: it may be a pattern on the wall
             return time - self.examined_at >= (time - self.started) / 20
-        return self.wants_sample(time, recheck) or bool(self.vitals.due(time))
+        return self.wants_sample(time, recheck) or bool(self.liveness.due(time))
 
     def may_glance(self, time: float, merit: float) -> bool:
         """Whether a full sample could add little, so long as the face is still the same."""
@@ -97,6 +102,8 @@ class Visit:
         )
         if fits and self.evidence.offer(sample):
             self.weigh(matcher)
+            if self.leaning.person and not self.match.person:
+                self.liveness.expect_name()
 
     def inherit(self, misfits: list[Sample], matcher: Matcher) -> None:
         """Begin with the faces that gave away a change of person."""
@@ -130,19 +137,22 @@ class Visit:
         evidence, old = self.evidence, self.state
         span = self._sampled_at - evidence.samples[0].time if evidence else 0
         looks = len(evidence), span, evidence.is_improving
-        self.state = decide(
-            old, Findings(self.leaning, threshold, self._objection(), *looks, **occasion)
-        )
+        found = Findings(self.leaning, threshold, self._objection(), *looks, **occasion)
+        self.state = decide(old, found)
         if self.state is not old and self.state.phase is not Phase.WITHDRAWN:
             self.continuity.anchor(self.match.person, evidence.samples)
-        return self.state.match is not old.match
+        is_news = self.state.match is not old.match
+        told, self._told_liveness = self._told_liveness, self.liveness.answer
+        is_announced = self.state.phase is not Phase.PENDING
+        self.is_repeat = is_announced and not is_news and told is not self.liveness.answer
+        return is_news or self.is_repeat
 
     def relabel(self, match: Match) -> None:
         self.state = State(Phase.ANNOUNCED, match)
 
     def close(self) -> None:
         self.relabel(self.state.withdrawn or self.match)
-        self.vitals.close()
+        self.liveness.close()
 
     def facts(self) -> VisitFacts:
         person, name, external_id, groups = self.match.person or (None, None, None, ())
@@ -151,7 +161,7 @@ class Visit:
             external_id=external_id,
             groups=list(groups),
             visitor=self.visitor,
-            liveness=self.vitals.answer,
+            liveness=self.liveness.answer,
         )
 
     def sighting(self) -> Sighting:
@@ -161,18 +171,23 @@ class Visit:
     def _is_outdone_by(self, merit: float) -> bool:
         return not self.match.person and self.evidence.is_outdone_by(merit)
 
+    @property
+    def _may_be_named(self) -> bool:
+        is_named = self.match.person and self.leaning.person in (None, self.match.person)
+        return self.liveness.allows_name if is_named else self.liveness.allows_new_name
+
     def _claim(self) -> tuple[str, float] | None:
         person = self.leaning.person or self.match.person
-        if person is None or self.vitals.is_suspect or not self.vitals.allows_name:
+        if person is None or not self._may_be_named:
             return None
         return person.id, self.leaning.score + RULES.hysteresis * (self.match.person == person)
 
     def _objection(self) -> Doubt | None:
-        if self.vitals.answer is Liveness.SPOOF:
+        if self.liveness.answer is Liveness.SPOOF:
             return Doubt.SPOOF
         if self.continuity.is_unsupported:
             return Doubt.UNSUPPORTED
-        if not self.vitals.allows_name or (self.vitals.is_suspect and not self.match.person):
+        if not self._may_be_named:
             return Doubt.NOT_LIVE
         person, score = self._claim() or ("", 0)
         rivals = [(other, key) for key, (whose, other) in self._rivals.items() if whose == person]

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 from msgspec import Meta, Struct, field
 
 from recognd.protocol.errors import RecogndError
-from recognd.protocol.events import Verdict
+from recognd.protocol.events import Liveness, Verdict
 
 LivenessPolicy = Literal["refuse-spoofs", "require-live", "off"]
 Port = Annotated[int, Meta(ge=1, le=65535)]
@@ -144,6 +144,7 @@ class Web(Table, frozen=True):
     port: Annotated[int, Meta(ge=0, le=65535)] = 8737
     allowed_hosts: list[Text] = field(default_factory=list)
     allowed_origins: list[Text] = field(default_factory=list)
+    compreface_liveness: bool = True
 
     def __post_init__(self) -> None:
         if not all(re.fullmatch(r"https?://[\w.:\[\]-]+", each) for each in self.origins):
@@ -164,6 +165,7 @@ class Webhook(Table, frozen=True, kw_only=True):
         list[Literal["identity", "departure", "camera", "gallery"]], Meta(min_length=1)
     ] = field(default_factory=lambda: ["identity", "departure"])
     verdicts: list[Verdict] = field(default_factory=list)
+    liveness: list[Liveness] = field(default_factory=list)
     cameras: list[Text] = field(default_factory=list)
     groups: list[Text] = field(default_factory=list)
     max_age: Annotated[float, Meta(ge=1, le=86400)] = 60

@@ -2,10 +2,12 @@
 
 import fcntl
 import glob
+import hashlib
 import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import IO
 from urllib.parse import quote, unquote
@@ -47,6 +49,18 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         os.close(descriptor)
         draft.unlink(missing_ok=True)
+
+
+def sha256_of(path: Path) -> str:
+    """A file is read once, however often this is asked, until it changes."""
+    facts = path.stat()
+    return _sha256(path, (facts.st_ino, facts.st_size, facts.st_ctime_ns))
+
+
+@lru_cache(maxsize=64)
+def _sha256(path: Path, version: object) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class Markers:

@@ -50,7 +50,8 @@ def test_a_spoof_is_reported_everywhere_and_never_enrolled(door):
     assert row["liveness"] == "spoof"
     assert "1 spoof so far" in door.run("status").stdout
     [plain], [asked] = (door.json("identify", *flag, photo) for flag in ([], ["--liveness"]))
-    assert asked["faces"] == [plain["faces"][0] | {"liveness": "spoof"}]
+    refused = {"liveness": "spoof", "verdict": "unsure", "name": None}
+    assert asked["faces"] == [plain["faces"][0] | refused]
     assert plain["faces"][0]["name"] == "Ann"
     assert door.json("enroll", "Ann", photo)[0]["added"] == 1
 

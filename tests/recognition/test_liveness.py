@@ -7,7 +7,7 @@ from recognd.host.guard import GuardedLiveness
 from recognd.plugin import Context, LivenessCheck
 from recognd.protocol.events import CameraState
 from recognd.protocol.person import Person
-from recognd.recognition.liveness import liveness_of_still
+from recognd.recognition.liveness import LivenessState, of_stills
 from recognd.recognition.matcher import Matcher
 from recognd.recognition.pipeline import Pipeline
 from recognd.recognition.stages import Stages
@@ -40,13 +40,13 @@ def play(stages):
     matcher.put(Person("ann", "Ann"), stages.extract(faces))
     strangers.adopt(stages.members, 60)
 
-    def play(says, policy="refuse-spoofs", seconds=2, who=ANN):
+    def play(says, policy="refuse-spoofs", seconds=2, who=ANN, rate=RATE):
         stages.liveness = [GuardedLiveness(Told, Context())]
         stages.liveness[0].plugin.says = says
         pipeline = Pipeline("door", stages, matcher, strangers=strangers, liveness=policy)
         events = []
-        for index, frame in enumerate(compose([Appearance(who, 1, 0, seconds)], seconds, RATE)):
-            events += pipeline.process(frame, index / RATE)
+        for index, frame in enumerate(compose([Appearance(who, 1, 0, seconds)], seconds, rate)):
+            events += pipeline.process(frame, index / rate)
         events += pipeline.interrupt(CameraState.OFFLINE, seconds)
         return [event for event in events if hasattr(event, "visit")]
 
@@ -61,9 +61,8 @@ def story(events):
 @pytest.mark.parametrize(
     ("evidence", "policy", "outcome"),
     [
-        (1.5, "refuse-spoofs", ("Ann", "live")),
         (0.5, "refuse-spoofs", ("Ann", "unknown")),
-        (-0.9, "refuse-spoofs", ("Ann", "unknown")),
+        (-0.9, "refuse-spoofs", ("unsure", "unknown")),
         (-1.2, "refuse-spoofs", ("unsure", "spoof")),
         (1.2, "require-live", ("Ann", "live")),
         (0.5, "require-live", ("unsure", "unknown")),
@@ -75,11 +74,46 @@ def test_the_setting_decides_what_each_answer_allows(play, evidence, policy, out
     assert story(play(lambda *_: evidence, policy)) == [outcome] * 2
 
 
-def test_a_lock_gives_motion_time_to_object(play):
-    [usual, _], [strict, _] = (
-        play(lambda *_: 2, each) for each in ("refuse-spoofs", "require-live")
-    )
-    assert usual.time < 0.3 < 0.6 <= strict.time <= 1
+def test_l4_a_name_comes_first_and_another_identity_says_live(play):
+    greeting, proof, departure = play(lambda *_: 2)
+    assert story([greeting, proof, departure]) == [("Ann", "unknown"), *[("Ann", "live")] * 2]
+    assert (greeting.repeat, proof.repeat) == (False, True)
+    strict, _ = play(lambda *_: 2, "require-live")
+    assert greeting.time < 0.2 < proof.time == strict.time < 0.5
+
+
+def test_losing_live_is_an_identity_too(play):
+    events = play(lambda time, looks: 2 if time < 1 else -0.5, seconds=7)
+    assert story(events)[1:] == [("Ann", "live"), *[("Ann", "unknown")] * 2]
+
+
+@pytest.mark.parametrize("rate", [2, RATE])
+@pytest.mark.parametrize("policy", ["require-live", "refuse-spoofs"])
+def test_l2_a_slow_camera_needs_as_many_looks_as_video(play, policy, rate):
+    events = play(lambda time, looks: 1.1 if looks == 1 else -0.5, policy, 3, rate=rate)
+    assert "live" not in {event.liveness for event in events}
+    assert play(lambda *_: 1.1, policy, 3, rate=rate)[-1].liveness == "live"
+
+
+@pytest.mark.parametrize("rate", [2, RATE, 30])
+@pytest.mark.parametrize("first", [-0.5, 0.5])
+def test_l3_a_spoof_whose_first_look_is_undecided_never_has_the_name(play, first, rate):
+    events = play(lambda time, looks: first if looks == 1 else -1.5, rate=rate)
+    assert story(events) == [("unsure", "spoof")] * 2
+
+
+def test_live_is_earned_again_when_a_face_comes_to_match_somebody():
+    check = GuardedLiveness(Told, Context())
+    check.plugin.says = lambda time, looks: 2 if looks <= 3 else 0.5
+    state, photo = LivenessState([check], "require-live"), sample_photo(ANN, 1)
+    for time in range(3):
+        state.look([check], photo, None, time)
+    assert state.answer == "live"
+    state.expect_name()
+    assert state.due(2) == [check]
+    for time in range(3, 9):
+        state.look([check], photo, None, time)
+        assert not state.allows_new_name
 
 
 def test_one_bad_look_is_no_spoof(play):
@@ -88,7 +122,7 @@ def test_one_bad_look_is_no_spoof(play):
 
 
 def test_trying_on_does_not_find_the_frame_that_passes(play):
-    events = play(lambda time, looks: 0.3 if looks <= 4 else 2, "require-live", seconds=8)
+    events = play(lambda time, looks: 0.3 if looks <= 5 else 2, "require-live", seconds=8)
     assert story(events) == [("unsure", "unknown")] * 2
 
 
@@ -108,7 +142,7 @@ def test_a_spoof_stays_one(play):
 )
 def test_a_name_is_withdrawn_when_a_photo_takes_the_faces_place(play, later, policy, outcome):
     events = play(lambda time, looks: 2 if time < 1 else later, policy, seconds=7)
-    assert story(events) == [("Ann", "live"), outcome, outcome]
+    assert story(events)[-3:] == [("Ann", "live"), outcome, outcome]
 
 
 @pytest.mark.parametrize(("evidence", "learned"), [(0, 1), (-2, 0)])
@@ -127,4 +161,4 @@ def test_one_look_decides_a_still(stages, evidence, answer):
     check, photo = GuardedLiveness(Told, Context()), sample_photo(ANN, 1)
     check.plugin.says = lambda *_: evidence
     [face] = stages.finder.in_photo(photo)
-    assert liveness_of_still([check], photo, face.detection) == answer
+    assert of_stills([check], [(photo, face.detection)]).answer == answer

@@ -18,7 +18,7 @@ class Services:
     def __init__(self, settings: Settings, login: Login, tokens: Tokens) -> None:
         self.sessions = Sessions(login)
         self.access = Access(self.sessions, tokens)
-        self.origins = settings.web.origins
+        self.web = settings.web
         self.bodies = Bodies()
         self.daemon = Daemon(Control(settings.runtime_dir))
         self.feed = Feed(settings.runtime_dir)

@@ -25,7 +25,8 @@ def wants(options: Webhook, event: Event) -> bool:
         return True
     in_group = {*map(name_key, options.groups)} & {*map(name_key, event.groups)}
     has_verdict = not options.verdicts or event.verdict in options.verdicts
-    return has_verdict and bool(in_group or not options.groups)
+    has_liveness = not options.liveness or event.liveness in options.liveness
+    return has_verdict and has_liveness and bool(in_group or not options.groups)
 
 
 class Receiver:

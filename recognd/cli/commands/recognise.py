@@ -13,7 +13,7 @@ from recognd.protocol.errors import NotRunning, RecogndError
 
 @click.command()
 @click.argument("files", nargs=-1, required=True)
-@click.option("--liveness", is_flag=True, help="Add whether each face is live. No verdict changes.")
+@click.option("--liveness", is_flag=True, help="Check each face's liveness: a spoof gets no name.")
 @json_option
 @click.pass_obj
 def identify(config: Path | None, files: tuple[str, ...], liveness: bool, as_json: bool) -> None:

@@ -30,7 +30,7 @@ from recognd.protocol.faces import (
 )
 from recognd.protocol.requests import Picture
 from recognd.recognition.identify import identify
-from recognd.recognition.liveness import Vitals, liveness_of_still
+from recognd.recognition.liveness import of_stills
 
 
 @answers(Needs.MODELS)
@@ -92,13 +92,9 @@ def identify_faces(engine: Engine, request: Identify) -> FaceList:
             name=visit.facts().name,
             score=round(visit.match.score, 2),
             skipped=visit.skipped,
-            liveness=liveness_of_still(
-                () if visit.skipped else stages.liveness, image, face.detection
-            )
-            if request.liveness
-            else None,
+            liveness=visit.liveness.answer if request.liveness else None,
         )
-        for face, visit in identify(stages, matcher, image)
+        for face, visit in identify(stages, matcher, image, liveness=request.liveness)
     ]
     return FaceList(faces)
 
@@ -107,11 +103,10 @@ def _faces_in(engine: Engine, request: Enroll | Crop) -> list[Candidate]:
     stages, pictures = engine.recogniser.stages, list(map(pixels_of, request.pictures))
     if request.camera is not None:
         require_camera(request.camera, stages.settings.cameras)
-        vitals = Vitals(stages.liveness, stages.settings.cameras[request.camera].liveness)
-        for moment, frame in enumerate(pictures if vitals.checks else ()):
-            for face in stages.finder.in_photo(frame)[:1]:
-                vitals.look(vitals.checks, frame, face.detection, moment, sparse=len(pictures) == 1)
-        enrolling.refuse_spoof(vitals.answer)
+        if stages.settings.cameras[request.camera].liveness != "off":
+            largest = ((each, stages.finder.in_photo(each)[:1]) for each in pictures)
+            faces = ((frame, face.detection) for frame, found in largest for face in found)
+            enrolling.refuse_spoof(of_stills(stages.liveness, faces).answer)
     return from_pictures(pictures, stages, engine.recogniser.matcher, request.face)
 
 

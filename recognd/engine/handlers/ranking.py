@@ -16,7 +16,7 @@ from recognd.recognition.visit import Visit
 @answers(Needs.MODELS)
 def rank(engine: Engine, request: Rank) -> Ranking:
     stages, matcher = engine.recogniser.stages, engine.recogniser.matcher
-    among = None
+    image, among = pixels_of(request.picture), None
     if request.person:
         among = [engine.gallery.require(person_id=request.person)]
     elif request.count > 1:
@@ -27,9 +27,10 @@ def rank(engine: Engine, request: Rank) -> Ranking:
             landmarks=face.detection.landmarks.round().astype(int).tolist(),
             confidence=round(float(face.detection.confidence), 5),
             skipped=visit.skipped,
+            liveness=visit.liveness.answer,
             people=_resemblances(matcher, visit, among)[: request.count] if visit.evidence else [],
         )
-        for face, visit in identify(stages, matcher, pixels_of(request.picture))
+        for face, visit in identify(stages, matcher, image, liveness=request.liveness)
     ]
     return Ranking(faces)
 

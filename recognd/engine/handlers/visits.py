@@ -113,7 +113,7 @@ def undo_visit(engine: Engine, request: visits.UndoVisit) -> Who:
 def _find(engine: Engine, visit_id: str) -> _Seen:
     live = engine.live
     if visit := live.ask(partial(live.visitors.get, visit_id)):
-        enrolling.refuse_spoof(visit.vitals.answer)
+        enrolling.refuse_spoof(visit.liveness.answer)
         portraits = [portrait for _, portrait in visit.portraits[:MAX_PORTRAITS]]
         return _Seen(visit_id, portraits, visit.match, visit.visitor, visit)
     picture = engine.history.picture(visit_id)

@@ -29,6 +29,7 @@ class Asked(NamedTuple):
     body: bytes
     may_list: bool
     """Whether the caller may read the gallery, and so learn names that no face has earned."""
+    checks_liveness: bool
 
     def require_only(self, *parameters: str) -> None:
         """What would be ignored in a deletion was most likely meant to narrow it."""

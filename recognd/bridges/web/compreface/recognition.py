@@ -10,6 +10,7 @@ from msgspec import Meta
 from recognd.bridges.web.compreface.asking import Asked
 from recognd.bridges.web.compreface.examples import owner_of
 from recognd.protocol.errors import Code, RecogndError
+from recognd.protocol.events import Liveness
 from recognd.protocol.faces import RankedFace, Resemblance
 from recognd.protocol.requests import MAX_PAGE
 from recognd.protocol.status import Status
@@ -54,13 +55,15 @@ async def verify(asked: Asked) -> object:
 
 def _subjects(asked: Asked, face: RankedFace) -> list[dict[str, Any]]:
     """Never none, since callers read the first without looking."""
-    shown = [each for each in face.people if each.named or asked.may_list]
+    has_runners_up = asked.may_list and face.liveness is not Liveness.SPOOF
+    shown = [each for each in face.people if each.named or has_runners_up]
     subjects = [{"subject": each.name, "similarity": similarity(each)} for each in shown]
     return subjects or [{"subject": NOBODY, "similarity": 0.0}]
 
 
 async def _faces(asked: Asked, photo: bytes, options: Options, **whom: Any) -> list[RankedFace]:
-    found = await asked.daemon.photos.run(partial(asked.daemon.control.rank, photo, **whom))
+    rank = partial(asked.daemon.control.rank, photo, liveness=asked.checks_liveness, **whom)
+    found = await asked.daemon.photos.run(rank)
     faces = msgspec.convert(found, list[RankedFace])
     if not (faces := [face for face in faces if face.confidence >= options.det_prob_threshold]):
         raise RecogndError("No face is found in the given image", Code.NO_FACE)

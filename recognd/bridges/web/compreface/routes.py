@@ -56,13 +56,14 @@ def create_compreface(services: Services) -> ASGIApp:
             raise refusal("Missing header: x-api-key", Number.MISSING_HEADER, Code.UNAUTHORIZED)
         may_list = Scope.GALLERY in services.access.check_token(key, [handler.scope]).scopes
         async with services.bodies.reading(request, handler.max_bytes) as body:
-            reply = await handler.answer(Asked(services.daemon, request, body, may_list))
+            liveness = services.web.compreface_liveness
+            reply = await handler.answer(Asked(services.daemon, request, body, may_list, liveness))
         return reply if isinstance(reply, Response) else json_reply(reply)
 
     routes = handlers(Subjects(services.daemon))
     return CORSMiddleware(
         application({key: partial(serve, each) for key, each in routes.items()}, failure_reply),
-        allow_origins=services.origins,
+        allow_origins=services.web.origins,
         allow_methods=["GET", "POST", "PUT", "DELETE"],
         allow_headers=["x-api-key", "content-type"],
         allow_private_network=True,

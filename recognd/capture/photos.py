@@ -1,7 +1,6 @@
 """The one path by which a photo becomes pixels. Pillow alone does it, so clients start quickly."""
 
 import io
-import struct
 import threading
 from contextlib import nullcontext, suppress
 from pathlib import Path
@@ -29,7 +28,7 @@ MAX_HELD_PIXELS = 52_000_000
 """What a decoder may have in memory at once: a phone's "50 megapixels" are up to 51.2."""
 LARGE_PIXELS = 10_000_000
 """More than 4K. Such pictures are decoded one at a time, so that the bound is the process's."""
-_large_decoding = threading.Lock()
+_large_decoding, _reading_header = threading.Lock(), threading.Lock()
 SHORTEST_ROW = 256
 """Pixels. Each row and column has a cost of its own, which a thread of a picture would multiply."""
 
@@ -109,11 +108,20 @@ def _read(source: Path | bytes) -> bytes:
         return file.read()
 
 
+def read_header(content: bytes, kind: str) -> Pillow.Image | None:
+    """Pillow's limit on pixels is the importing program's, so ours replaces it only meanwhile."""
+    with _reading_header, suppress(Pillow.UnidentifiedImageError):
+        theirs, Pillow.MAX_IMAGE_PIXELS = Pillow.MAX_IMAGE_PIXELS, None
+        try:
+            return Pillow.open(io.BytesIO(content), formats=[kind])
+        finally:
+            Pillow.MAX_IMAGE_PIXELS = theirs
+    return None
+
+
 def _open(content: bytes, limits: Limits) -> Pillow.Image:
-    """Read the header. `Pillow.open` would apply the process's limit on pixels, and not ours."""
-    if kind := _format_of(content):
-        with suppress(SyntaxError, IndexError, TypeError, struct.error):  # as Pillow.open does
-            return Pillow.OPEN[kind][0](io.BytesIO(content), "")
+    if (kind := _format_of(content)) and (photo := read_header(content, kind)):
+        return photo
     if is_heif(content):
         return _open(heif_to_ppm(content, min(limits.pixels, MAX_HELD_PIXELS)), limits)
     raise RecogndError("damaged: its header cannot be read")

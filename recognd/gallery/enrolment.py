@@ -1,9 +1,9 @@
 """Choosing which faces in a photo or a video to enrol, or saying why none will do."""
 
 import hashlib
-import io
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, starmap
@@ -91,12 +91,14 @@ def from_stored(photo: Photo, stages: Stages) -> Candidate:
 
 def check_stored(photo: Photo) -> Photo:
     """A photo from another gallery is decoded only if its header is in order."""
-    from PIL.JpegImagePlugin import JpegImageFile  # the daemon needs Pillow for nothing else
+    from recognd.capture.photos import read_header  # the daemon needs Pillow for nothing else
 
-    try:
-        width, height = JpegImageFile(io.BytesIO(photo.jpeg)).size
-    except (SyntaxError, OSError, ValueError):
-        raise RecogndError("a stored photo is not a JPEG") from None
+    header = None
+    with suppress(OSError, ValueError):
+        header = read_header(photo.jpeg, "JPEG")
+    if header is None:
+        raise RecogndError("a stored photo is not a JPEG")
+    width, height = header.size
     if max(width, height) > MAX_STORED_SIDE:
         raise RecogndError(f"a stored photo may have at most {MAX_STORED_SIDE} pixels a side")
     if not is_plausible(

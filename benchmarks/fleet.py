@@ -29,15 +29,15 @@ from benchmarks.people import new_stages
 from benchmarks.speed.bench import QuietHome, heading, row, timed
 from benchmarks.speed.clips import Walk, film
 from benchmarks.speed.live import camera, cpu_seconds, megabytes
-from recognd.bridges.fleet.main import Bridge
-from recognd.bridges.fleet.server import Server
 from recognd.capture.folders import people_in
 from recognd.demo.postgres import Cluster
+from recognd.fleet.main import Bridge
+from recognd.fleet.server import Server
 from recognd.gallery.store import Photo
 from recognd.protocol.fleet import FleetHistory
 from recognd.protocol.people import Forget, Rename
 from recognd.vision.portrait import Portrait
-from tests.bridges.fleet.devices import Database, Device
+from tests.fleet.devices import Database, Device
 from tests.support import wait_for
 
 DEVICES = 50

@@ -251,7 +251,7 @@ def grow(path):
     dice, gallery = random.Random(0), Gallery(path)
     gallery._database.execute("PRAGMA synchronous = OFF")
     ids = [row[0] for person in gallery.everyone() for row in gallery.photos(person)]
-    real = [(gallery.photo(photo)[1], gallery.templates(photo)) for photo in ids]
+    real = [(gallery.photo(photo), gallery.templates(photo)) for photo in ids]
 
     def varied(photo, templates):
         own = Photo(dice.randbytes(16).hex(), photo.jpeg + dice.randbytes(16), photo.geometry)

@@ -19,7 +19,7 @@ from recognd.capture.folders import people_in
 from recognd.capture.photos import PHOTO
 from recognd.capture.pictures import photo_picture
 from recognd.cli.offline import OfflineControl
-from recognd.engine.handlers import route_of
+from recognd.daemon.routing import route_of
 from recognd.protocol.faces import Identify
 from recognd.protocol.requests import Picture
 from recognd.settings.file import load_settings

@@ -13,6 +13,7 @@ from benchmarks.speed.clips import RATE, Walk, film
 from recognd.capture.folders import people_in
 from recognd.engine.core import Engine
 from recognd.gallery import templates
+from recognd.protocol.person import Person
 from recognd.settings.file import load_settings
 
 VISITS = 40
@@ -141,12 +142,15 @@ def _huge_gallery(bench, home):
     """The crowd is one real photo with random templates: only their number matters here."""
     service = Engine(load_settings(home.config))
     gallery, stages = service.gallery, service.recogniser.stages
-    photo = gallery.photo(1)[1]
+    photo = gallery.photo(1)
     probe = stages.extract([templates.aligned(photo, stages)])
     random = np.random.default_rng(0)
     for index in range(CROWD - len(gallery.people())):
         vectors = {name: random.permutation(rows[0]) for name, rows in probe.items()}
-        gallery.add(f"crowd {index}", [(photo, templates.stored_form(vectors, stages))])
+        gallery.add(
+            Person(f"crowd-{index}", f"crowd {index}"),
+            [(photo, templates.stored_form(vectors, stages))],
+        )
     matcher = templates.build_matcher(gallery, stages, lambda done, total: None)
     gallery.close()
     row(

@@ -35,7 +35,7 @@ def check_bridges(settings: Settings) -> list[str]:
 
         Broker(readable(settings.mqtt, "password"), Topics(settings.mqtt, settings.device))
     if settings.fleet.url:
-        from recognd.bridges.fleet.connection import check
+        from recognd.fleet.connection import check
 
         check(readable(settings.fleet, "password"))
     if settings.web != Web():

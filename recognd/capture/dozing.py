@@ -81,10 +81,11 @@ class Dozer:
         kept, now = self._kept, self._decoder.time_of(self._kept[-1])
         self._asleep, self._woke_at = False, now
         self._decoder.restart()
-        shown_until = self._shown.time if self._shown else -math.inf
+        shown_until = self._shown and self._shown.time
+        shown_until = -math.inf if shown_until is None else shown_until
         for packet in kept:
             for frame in self._decoder.decode(packet):
-                if frame.time > shown_until:
+                if frame.time is not None and frame.time > shown_until:
                     self._shown = frame
                     yield Shot(frame, behind=min(max(now - frame.time, 0), MAX_KEPT_SECONDS))
         self._keep_only(kept[max(n for n, packet in enumerate(kept) if packet.is_keyframe) :])

@@ -6,7 +6,7 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from PIL import ExifTags, ImageOps
+from PIL import ExifTags, ImageOps, UnidentifiedImageError
 from PIL import Image as Pillow
 
 from recognd.capture.heif import heif_to_ppm, is_heif
@@ -110,7 +110,7 @@ def _read(source: Path | bytes) -> bytes:
 
 def read_header(content: bytes, kind: str) -> Pillow.Image | None:
     """Pillow's limit on pixels is the importing program's, so ours replaces it only meanwhile."""
-    with _reading_header, suppress(Pillow.UnidentifiedImageError):
+    with _reading_header, suppress(UnidentifiedImageError):
         theirs, Pillow.MAX_IMAGE_PIXELS = Pillow.MAX_IMAGE_PIXELS, None
         try:
             return Pillow.open(io.BytesIO(content), formats=[kind])

@@ -18,9 +18,16 @@ LOCK_PATIENCE = 600.0
 
 
 def settings_of(config: Path | None) -> "Settings":
+    """No command sees the state halfway through a restore that was cut short."""
+    from recognd.backup import pending
+    from recognd.gallery.lock import try_gallery_lock
     from recognd.settings.file import load_settings
 
-    return load_settings(config)
+    settings = load_settings(config)
+    if pending.is_unsettled(settings.state_dir) and (lock := try_gallery_lock(settings)):
+        with lock:
+            pending.settle(settings.state_dir)
+    return settings
 
 
 def daemon_control(config: Path | None) -> "Control":
@@ -49,20 +56,33 @@ def reload_if_running(config: Path | None) -> None:
 
 @contextmanager
 def gallery_control(config: Path | None) -> Iterator["Control"]:
+    with gallery_lock(settings := settings_of(config)) as is_held:
+        if is_held:
+            from recognd.cli.offline import OfflineControl
+
+            with closing(OfflineControl(settings)) as control:
+                yield control
+        else:
+            yield daemon_control(config)
+
+
+@contextmanager
+def gallery_lock(settings: "Settings") -> Iterator[bool]:
+    """Yield whether this process holds it. If not, the daemon does."""
+    from recognd.backup import pending
     from recognd.gallery.lock import try_gallery_lock
 
-    settings = settings_of(config)
     for attempt in range(int(LOCK_PATIENCE * 10)):
         running = is_running(settings)
         # The lock decides: a daemon at this socket that does not hold it has another gallery.
         if lock := try_gallery_lock(settings):
-            from recognd.cli.offline import OfflineControl
-
-            with lock, closing(OfflineControl(settings)) as control:
-                yield control
+            with lock:
+                pending.settle(settings.state_dir)
+                yield True
             return
         if running:
-            yield daemon_control(config)
+            pending.clear_abandoned(settings.state_dir)
+            yield False
             return
         if attempt == 20:
             click.echo(f"waiting for another recognd that is using {settings.state_dir}", err=True)

@@ -1,18 +1,20 @@
 """Answers control requests in this process, while no daemon is running."""
 
+import os
 import threading
 import time
 
 import msgspec
 
+from recognd.access.actors import unix_user
 from recognd.capture.camera import Camera
 from recognd.capture.feed import SECONDS_TO_ANSWER, Pixels
 from recognd.capture.pictures import frame_picture
 from recognd.cli.output import Progress
 from recognd.client import Control
+from recognd.daemon.routing import route_of
 from recognd.engine.cameras import source_opener
 from recognd.engine.core import Engine
-from recognd.engine.handlers import route_of
 from recognd.host.loader import load_plugins
 from recognd.protocol.cameras import Snapshot, Still
 from recognd.protocol.catalogue import decode_request
@@ -24,7 +26,7 @@ from recognd.settings import Settings
 class OfflineControl(Control):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings.runtime_dir)
-        self._settings = settings
+        self._settings, self._actor = settings, unix_user(os.geteuid())
         self.engine = Engine(settings, Progress("rebuilding templates"))
         self._cameras: dict[str, Camera] = {}
         self._frames: dict[str, Pixels] = {}
@@ -43,7 +45,7 @@ class OfflineControl(Control):
             return msgspec.msgpack.encode(
                 Still(Picture(**frame_picture(self._frame(request.camera))))
             )
-        return msgspec.msgpack.encode(route_of(request).answer(self.engine, request))
+        return msgspec.msgpack.encode(route_of(request).answer(self.engine, request, self._actor))
 
     def _frame(self, name: str) -> Pixels:
         if name not in self._cameras:

@@ -61,6 +61,8 @@ def describe_person(person: PersonEntry) -> str:
         facts.append(f"in {', '.join(person.groups)}")
     if person.valid_until:
         facts.append(f"valid until {person.valid_until}" + ", so not matched" * person.expired)
+    if person.consent:
+        facts.append(f"consent: {person.consent}")
     return f"{person.name}  ({'; '.join(facts)})"
 
 

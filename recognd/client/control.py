@@ -12,7 +12,7 @@ import msgspec
 import zmq
 
 from recognd.client.discovery import find_runtime_dir
-from recognd.protocol import cameras, faces, people, status, visits, wire
+from recognd.protocol import audit, cameras, faces, people, status, visits, wire
 from recognd.protocol.errors import Code, NotRunning, RecogndError
 from recognd.protocol.history import History, HistorySince, PastVisit
 from recognd.protocol.paging import pages
@@ -63,7 +63,7 @@ class Control:
         return self._send(people.Rename(old=old, new=new))
 
     def edit(self, name: str, **attributes: Any) -> Reply:
-        """Set any of `external_id`, `groups` and `valid_until`."""
+        """Set any of `external_id`, `groups`, `valid_until` and `consent`."""
         return self._send(people.Edit(self._id_of(name), **attributes))
 
     def merge(self, name: str, into: str, *, force: bool = False) -> Reply:
@@ -72,16 +72,17 @@ class Control:
     def forget(self, name: str) -> Reply:
         return self._send(people.Forget(name))
 
-    def enroll(
-        self, name: str, file: File, *, face: int | None = None, force: bool = False
-    ) -> Reply:
-        """Enrol from a photo or a video file. Decoding it needs recognd's other dependencies."""
+    def enroll(self, name: str, file: File, **options: Any) -> Reply:
+        """Enrol from a photo or a video file. Decoding it needs recognd's other dependencies.
+
+        Here and below, `options` are the request's other fields, such as `force` or `groups`.
+        """
         from recognd.capture.pictures import pictures_of
 
-        return self.enroll_pictures(name, pictures_of(_source(file)), face=face, force=force)
+        return self.enroll_pictures(name, pictures_of(_source(file)), **options)
 
     def enroll_from_camera(
-        self, name: str, camera: str, *, seconds: float = 5.0, force: bool = False
+        self, name: str, camera: str, *, seconds: float = 5.0, **options: Any
     ) -> Reply:
         """Watch a camera for some seconds, and enrol the one person in front of it."""
         pictures = [self.snapshot(camera)]
@@ -89,13 +90,11 @@ class Control:
             time.sleep(seconds / (LIVE_FRAMES - 1))
             pictures.append(self.snapshot(camera))
         frames = cast(list[Picture], pictures)
-        return self._send(faces.Enroll(name=name, pictures=frames, force=force, camera=camera))
+        return self._send(faces.Enroll(name=name, pictures=frames, camera=camera, **options))
 
-    def enroll_pictures(
-        self, name: str, pictures: Sequence[Reply], *, face: int | None = None, force: bool = False
-    ) -> Reply:
+    def enroll_pictures(self, name: str, pictures: Sequence[Reply], **options: Any) -> Reply:
         frames = cast(list[Picture], pictures)
-        return self._send(faces.Enroll(name=name, pictures=frames, face=face, force=force))
+        return self._send(faces.Enroll(name=name, pictures=frames, **options))
 
     def identify(self, file: File, *, liveness: bool = False) -> list[Reply]:
         """Return the faces in a photo, the largest first, with boxes in the photo's pixels."""
@@ -132,14 +131,14 @@ class Control:
         return self._send(cameras.Preview(camera, width), PROMPT)
 
     def visitors(self) -> list[Reply]:
-        return list(self._send(visits.Visitors(), PROMPT)["visitors"])
+        return list(self._send(visits.Visitors())["visitors"])
 
     def visitor_photo(self, visit: str) -> bytes:
-        return self.ask(visits.VisitorPhoto(visit), PROMPT).jpeg
+        return self.ask(visits.VisitorPhoto(visit)).jpeg
 
-    def enroll_visit(self, visit: str, name: str, *, force: bool = False) -> Reply:
+    def enroll_visit(self, visit: str, name: str, **options: Any) -> Reply:
         """Say "this is NAME": enrol a recent visit's best faces."""
-        return self._send(visits.EnrollVisit(visit, name, force))
+        return self._send(visits.EnrollVisit(visit, name=name, **options))
 
     def reject_visit(self, visit: str, name: str | None = None) -> Reply:
         """Say "that was not NAME": the same face will not match that person again."""
@@ -147,7 +146,18 @@ class Control:
 
     def undo_visit(self, visit: str) -> Reply:
         """Take back the latest `enroll_visit` or `reject_visit` of a recent visit."""
-        return self._send(visits.UndoVisit(visit))
+        return self._send(audit.UndoVisit(visit))
+
+    def undo(self, change: int) -> Reply:
+        """Take back a change that `audit` lists."""
+        return self._send(audit.Undo(change))
+
+    def audit(self, *, name: str | None = None, **filters: Any) -> Iterator[Reply]:
+        """Yield the changes to the gallery, oldest first. `filters` are the request's fields."""
+        if name is not None:
+            filters["person"] = self.ask(people.Describe(name, removed=True)).person
+        for page in pages(self.ask, audit.Audit(**filters)):
+            yield from msgspec.to_builtins(page.changes)
 
     def history(self, *, name: str | None = None, **filters: Any) -> Iterator[Reply]:
         """Yield past visits, oldest first. `filters` are fields of the `history` request."""

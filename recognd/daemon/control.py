@@ -8,11 +8,13 @@ from functools import partial
 import msgspec
 import zmq
 
+from recognd.access.actors import holder_of, unix_user
+from recognd.daemon.routing import route_of
 from recognd.daemon.worker import MAX_WAITING, Worker
 from recognd.engine.core import Engine
-from recognd.engine.handlers import route_of
 from recognd.engine.routes import Needs
 from recognd.protocol import wire
+from recognd.protocol.audit import OnBehalf
 from recognd.protocol.catalogue import decode_request
 from recognd.protocol.errors import Code, RecogndError, describe
 
@@ -33,22 +35,27 @@ class ControlServer:
         self._engine, self._worker = engine, worker
 
     def serve_one(self) -> None:
-        *envelope, message = self.socket.recv_multipart(copy=False)
-        sender = [frame.bytes for frame in envelope]
+        peer, uid, *envelope, message = self.socket.recv_multipart(copy=False)
+        sender = [frame.bytes for frame in (peer, *envelope)]
         try:
-            request = decode_request(message.buffer)
+            request, actor = decode_request(message.buffer), partial(unix_user, int(uid.bytes))
+            if isinstance(request, OnBehalf):
+                actor = partial(holder_of, request.credential, self._engine.settings.state_dir)
+                request = decode_request(request.request)
+            route = route_of(request)
         except RecogndError as error:
             return self._reply(sender, error.as_reply)
-        needs, answer = route_of(request)
-        job = partial(answer, self._engine, request)
-        if needs is Needs.LIVE:
-            return self._reply(sender, job)
+        if route.needs is Needs.LIVE:
+            return self._reply(sender, partial(route.answer, self._engine, request))
+
+        def job() -> object:
+            return route.answer(self._engine, request, actor())
 
         def finished(future: Future[object]) -> None:
             # Posted behind the job's own effects, so a reply means that they have taken hold.
             self._engine.live.post(partial(self._reply, sender, future.result))
 
-        self._worker.submit(needs, job).add_done_callback(finished)
+        self._worker.submit(route.needs, job).add_done_callback(finished)
 
     def _reply(self, sender: list[bytes], outcome: Callable[[], object]) -> None:
         try:

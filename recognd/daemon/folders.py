@@ -39,6 +39,7 @@ def state_paths(settings: Settings) -> list[Path]:
         LOCK_NAME,
         "daemon.lock",
         "web.key",
+        "tokens.json",
         "extractors",
     )
     return [path for pattern in patterns for path in settings.state_dir.glob(pattern)]

@@ -7,6 +7,7 @@ message, however many, before it shows the first. The framing is ZMTP 3 (rfc.zer
 import logging
 import os
 import socket
+import struct
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -21,7 +22,7 @@ from recognd.protocol.errors import RecogndError
 log = logging.getLogger(__name__)
 
 GREETING_BYTES = 64
-MORE, LONG = 1, 2
+MORE, LONG, COMMAND = 1, 2, 4
 MAX_ROUTING_FRAMES = 3
 MAX_ROUTING_BYTES = 255
 CHUNK = 1 << 18
@@ -29,8 +30,14 @@ SECONDS_TO_FLUSH = 0.3
 
 
 class Gate:
-    def __init__(self, inner: "zmq.Socket[bytes]", path: Path, mode: int, clients: int) -> None:
-        """Clients beyond the number given are not served until another leaves."""
+    def __init__(
+        self, inner: "zmq.Socket[bytes]", path: Path, mode: int, clients: int, signs: bool = False
+    ) -> None:
+        """Clients beyond the number given are not served until another leaves.
+
+        If it `signs`, each message gets a first frame with the client's uid, from the kernel.
+        """
+        self._signs = signs
         self._path, self._inner_path = path, inner_path(path)
         self._largest_frame = int(inner.get(zmq.MAXMSGSIZE))
         self._clients, self._places = clients, threading.Semaphore(clients)
@@ -66,7 +73,8 @@ class Gate:
         self._relays.add(threading.current_thread())
         with suppress(OSError, RuntimeError), client, socket.socket(socket.AF_UNIX) as inner:
             inner.connect(str(self._inner_path))
-            inward = _start(_pour, _trimmed(client, self._largest_frame), inner)
+            signature = _signature(client) if self._signs else b""
+            inward = _start(_pour, _trimmed(client, self._largest_frame, signature), inner)
             _pour(iter(lambda: inner.recv(CHUNK), b""), client)
             inward.join()
         self._relays.discard(threading.current_thread())
@@ -78,7 +86,13 @@ def inner_path(path: Path) -> Path:
     return path.with_name(f".{path.stem}")
 
 
-def _trimmed(client: socket.socket, largest_frame: int) -> Iterator[bytes]:
+def _signature(client: socket.socket) -> bytes:
+    peer = client.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, struct.calcsize("iII"))
+    uid = b"%d" % struct.unpack("iII", peer)[1]
+    return bytes([MORE, len(uid)]) + uid
+
+
+def _trimmed(client: socket.socket, largest_frame: int, signature: bytes) -> Iterator[bytes]:
     """Yield what a client sends. A message loses its surplus frames, and then its content."""
     greeting = b""
     while len(greeting) < GREETING_BYTES:  # the two ends take turns over it
@@ -91,6 +105,8 @@ def _trimmed(client: socket.socket, largest_frame: int) -> Iterator[bytes]:
         length = client.recv(8 if flags[0] & LONG else 1, socket.MSG_WAITALL)
         if (size := int.from_bytes(length)) > largest_frame:
             return
+        if signature and not (routing or flags[0] & COMMAND):
+            yield signature
         if more := flags[0] & MORE:
             routing += 1
             spoiled |= routing > MAX_ROUTING_FRAMES or size > MAX_ROUTING_BYTES

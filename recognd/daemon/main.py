@@ -12,6 +12,7 @@ from pathlib import Path
 
 import zmq
 
+from recognd.backup import pending
 from recognd.daemon.claims import Claims
 from recognd.daemon.control import MAX_CLIENTS, ControlServer
 from recognd.daemon.folders import check_folders, make_private
@@ -44,8 +45,8 @@ SECONDS_FOR_TEMPLATES = 2.0
 """How long readiness waits for them. After that, faces are `unsure` until they are loaded."""
 
 
-def run(config: Path | None) -> None:
-    """Serve until SIGTERM or SIGINT."""
+def run(config: Path | None) -> bool:
+    """Serve until SIGTERM or SIGINT. Return whether to start again, with a restored backup."""
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is something to reload
     faulthandler.enable()  # the watchdog's SIGABRT then logs where each thread was
     os.umask(0o077)  # for what plugins write, too
@@ -57,8 +58,9 @@ def run(config: Path | None) -> None:
         endpoint = endpoint_of(settings)
         with closing(Claims(settings)) as claims:
             claims.lock()
+            pending.settle(settings.state_dir)
             make_private(settings)
-            _run_alone(config, settings, endpoint, claims)
+            return _run_alone(config, settings, endpoint, claims)
     except RecogndError as error:
         notify(STATUS=error)
         raise
@@ -66,7 +68,7 @@ def run(config: Path | None) -> None:
 
 def _run_alone(
     config: Path | None, settings: Settings, endpoint: Endpoint | None, claims: Claims
-) -> None:
+) -> bool:
     mailbox, worker = Mailbox(), Worker()
     history = Keeper(settings.state_dir, settings.history)
     live = Live(settings.device, config, mailbox, lambda event: publisher.publish(event), history)
@@ -85,7 +87,7 @@ def _run_alone(
         mailbox.deliver()
         control = ControlServer(publisher.context, engine, worker)
         stack.enter_context(control.socket)
-        Gate(control.socket, settings.runtime_dir / wire.CONTROL_SOCKET, 0o600, MAX_CLIENTS)
+        Gate(control.socket, settings.runtime_dir / wire.CONTROL_SOCKET, 0o600, MAX_CLIENTS, True)
         if settings.metrics.port is not None:
             from recognd.daemon.metrics import serve_metrics
 
@@ -94,15 +96,24 @@ def _run_alone(
         signal.signal(signal.SIGHUP, lambda *_: mailbox.post(on_hang_up))
         release_free_memory()
         claims.watch()
-        _serve(live, publisher, control, mailbox, claims)
-        notify(STOPPING=1, STATUS="stopped")
+        _serve(engine, publisher, control, mailbox, claims)
+        notify(
+            **(
+                {"STATUS": "restoring"}
+                if engine.restoring
+                else {"STOPPING": 1, "STATUS": "stopped"}
+            )
+        )
+    return engine.restoring
 
 
 def _start_loading(engine: Engine, worker: Worker) -> Recogniser:
     """Load the models, begin on the templates, and return what serves until those are ready."""
     stages = Stages(engine.settings)
     require_networks(engine.gallery, stages)
-    stand_in = Recogniser(stages, Undecided(stages, len(engine.gallery.everyone())))
+    stand_in = Recogniser(
+        stages, Undecided(stages, len(engine.gallery.everyone())), Undecided(stages, 0)
+    )
     loading = worker.submit(Needs.MODELS, partial(engine.load, stages))
     loading.add_done_callback(lambda done: engine.live.post(done.result))  # a failure is fatal
     worker.start(engine.catch_up)
@@ -117,9 +128,9 @@ def _rebuilding(done: int, total: int) -> None:
 
 
 def _serve(
-    live: Live, publisher: Publisher, control: ControlServer, mailbox: Mailbox, claims: Claims
+    engine: Engine, publisher: Publisher, control: ControlServer, mailbox: Mailbox, claims: Claims
 ) -> None:
-    stop_signals: list[int] = []
+    live, stop_signals = engine.live, list[int]()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda number, _: stop_signals.append(number))
     signal.set_wakeup_fd(mailbox.writer.fileno(), warn_on_full_buffer=False)
@@ -130,7 +141,7 @@ def _serve(
     notify(READY=1)
 
     last_heartbeat = next_heartbeat = next_report = time.monotonic()
-    while not stop_signals:
+    while not (stop_signals or engine.restoring):
         ready = dict(poller.poll(int(max(next_heartbeat - time.monotonic(), 0) * 1000) + 1))
         mailbox.deliver()
         live.step()

@@ -55,4 +55,4 @@ def enrolled(settings: Settings) -> list[tuple[Person, int]]:
         return []
     with closing(Gallery(settings.gallery_file, writable=False)) as gallery:
         gallery.check()
-        return gallery.people()
+        return [(person, photos) for person, _, photos in gallery.people()]

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from datetime import date
 from pathlib import Path
 
@@ -13,10 +13,8 @@ from recognd.engine.envelope import Envelope, unix_time
 from recognd.engine.recogniser import Recogniser, Undecided
 from recognd.engine.recording import record
 from recognd.engine.station import LiveStation, PushStation, Station
-from recognd.engine.visitors import Visitors
 from recognd.history.keeper import Keeper
 from recognd.protocol.events import (
-    Action,
     CameraChange,
     Event,
     GalleryChange,
@@ -24,8 +22,6 @@ from recognd.protocol.events import (
     Liveness,
     Presence,
 )
-from recognd.protocol.person import Person
-from recognd.recognition.stages import Vectors
 from recognd.recognition.strangers import Strangers
 from recognd.recognition.visit import Visit
 from recognd.system.clock import DAY
@@ -50,7 +46,6 @@ class Live:
         self.post, self.ask = mailbox.post, mailbox.ask
         """The only ways in from another thread."""
         self.stations: dict[str, Station] = {}
-        self.visitors = Visitors(lambda: self.present)
         self.history, self.strangers = history, Strangers()
         self.on_new_day: Callable[[], object] = lambda: None
         self._today = date.today()
@@ -102,39 +97,21 @@ class Live:
         if not isinstance(matcher, Undecided):
             self._log_setup()
 
-    def gallery_changed(self, action: Action, person: Person, into: Person | None = None) -> None:
-        now = time.monotonic()
+    def gallery_changed(self, changes: Iterable[GalleryChange]) -> None:
         for station in self.stations.values():
-            self.publish(station.pipeline.reconsider(now))
-        if action == "forgotten":
-            self.visitors.forget(person)
-        else:
-            self.visitors.replace(person.id, into or person)
-        if into:
-            self.visitors.replace(into.id, into)
-        change = GalleryChange(time=now, action=action, person=person.id, into=into and into.id)
-        self.publish([change])
+            self.publish(station.pipeline.reconsider(time.monotonic()))
+        self.publish(changes)
 
-    def disown(self, person: Person) -> None:
-        """Keep someone who is about to be forgotten from being learned again, as a stranger."""
+    def disown(self, people: Collection[str]) -> None:
+        """Keep those who are about to be forgotten from being learned again, as strangers."""
         for visit in self.present:
-            visit.is_forgotten |= visit.is_named(person.id)
-
-    def claim_strangers(self, person: Person, faces: Vectors) -> list[str]:
-        visitors = self.strangers.take(faces)
-        self.visitors.claim(visitors, person)
-        return visitors
-
-    def name_stranger(self, visitor: str, person: Person) -> None:
-        self.strangers.drop([visitor])
-        self.visitors.name_all(visitor, person)
+            visit.is_forgotten |= any(map(visit.is_named, people))
 
     def who_is_present(self) -> list[Presence]:
         return [Presence(**vars(v.sighting()), since=unix_time(v.started)) for v in self.present]
 
     def heartbeat(self) -> None:
         now = time.monotonic()
-        self.visitors.expire(now)
         self.strangers.expire(now)
         if self._today != date.today():
             self._today = date.today()
@@ -158,8 +135,7 @@ class Live:
         self.spoofs += visit.liveness.answer is Liveness.SPOOF
         if visit.is_forgotten and not visit.match.person:
             visit.portraits = []
-        self.visitors.remember(visit)
-        record(self.history, visit, self.recogniser.stages.members)
+        record(self.history, visit, self.recogniser)
 
     def publish(self, events: Iterable[Event]) -> None:
         for event in events:

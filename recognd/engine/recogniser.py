@@ -11,6 +11,8 @@ from recognd.recognition.stages import Stages
 class Recogniser:
     stages: Stages
     matcher: Matcher
+    guests: Matcher
+    """Those who have expired."""
 
 
 class Undecided(Matcher):

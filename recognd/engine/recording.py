@@ -7,28 +7,41 @@ from functools import partial
 import numpy as np
 
 from recognd.engine.envelope import unix_time
+from recognd.engine.recogniser import Recogniser
 from recognd.gallery.templates import VECTOR
 from recognd.history.keeper import Keeper
 from recognd.history.pictures import Picture
 from recognd.protocol.history import PastVisit
 from recognd.recognition.evidence import Sample
 from recognd.recognition.fusion import Member
-from recognd.recognition.portraits import Kept
+from recognd.recognition.portraits import MAX_PORTRAITS, Kept
 from recognd.recognition.strangers import CALLS_KEPT, MAX_STRANGERS, Call, Stranger
 from recognd.recognition.visit import Visit
+from recognd.vision.portrait import Portrait
 
 
-def record(history: Keeper, visit: Visit, members: Mapping[str, Member]) -> None:
+def row_of(visit: Visit) -> PastVisit:
     facts = visit.facts()
-    row = PastVisit(
+    return PastVisit(
         *(facts.visit, facts.camera, facts.verdict, None, facts.person),
         *(unix_time(visit.started), visit.duration, facts.visitor),
         liveness=facts.liveness,
     )
-    extractors = members if facts.visitor else {}
-    history.record(
-        row, partial(_picture, visit.portraits[0], extractors) if visit.portraits else None
-    )
+
+
+def portraits_of(visit: Visit) -> list[Portrait]:
+    return [portrait for _, portrait in visit.portraits[:MAX_PORTRAITS]]
+
+
+def record(history: Keeper, visit: Visit, recogniser: Recogniser) -> None:
+    """An expired guest's visit gets no name, and is still theirs to see or to have erased."""
+    row, evidence = row_of(visit), visit.evidence
+    if not row.person and evidence and len(recogniser.guests):
+        guest = recogniser.guests.match(evidence.vectors(), evidence.weights()).person
+        row.person = guest and guest.id
+    extractors = recogniser.stages.members if row.visitor else {}
+    picture = partial(_picture, visit.portraits[0], extractors) if visit.portraits else None
+    history.record(row, portraits_of(visit), picture)
 
 
 def stored_strangers(history: Keeper, members: Mapping[str, Member]) -> list[Stranger]:

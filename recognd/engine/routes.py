@@ -5,6 +5,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple, TypeVar, get_type_hints
 
 from recognd.engine.core import Engine
+from recognd.protocol.audit import RECOGND, Actor
 
 Handler = TypeVar("Handler", bound=Callable[[Engine, Any], object])
 
@@ -24,7 +25,18 @@ class Needs(Enum):
 
 class Route(NamedTuple):
     needs: Needs
-    answer: Callable[[Engine, Any], object]
+    handler: Callable[[Engine, Any], object]
+
+    def answer(self, engine: Engine, request: object, actor: Actor = RECOGND) -> object:
+        """Whatever the handler changes is put down to the actor, and has taken hold on return."""
+        if self.needs is Needs.LIVE:
+            return self.handler(engine, request)
+        earlier, engine.gallery.actor = engine.gallery.actor, actor
+        try:
+            return self.handler(engine, request)
+        finally:
+            engine.gallery.actor = earlier
+            engine.follow()
 
 
 ROUTES: dict[type, Route] = {}

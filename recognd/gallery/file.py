@@ -14,7 +14,11 @@ from recognd.system.sqlite import is_damage, rewrite
 
 PHOTO_IS_SOUND = "checksum = crc32(geometry, jpeg)"
 NOT_FORGOTTEN = "NOT is_forgotten(people.id)"
-IN_USE = {"crops": "SELECT id FROM photos", "vectors": "SELECT vector FROM templates"}
+IN_USE = {
+    "crops": "SELECT id FROM photos",
+    "vectors": "SELECT vector FROM templates",
+    "details": "SELECT id FROM steps",
+}
 """The other rows of these tables have been zeroed."""
 MOST_WASTE = 1 / 3
 
@@ -50,6 +54,9 @@ class GalleryFile:
     def close(self) -> None:
         self._database.close()
 
+    def refuse_changes(self) -> None:
+        self._query("PRAGMA query_only = ON")
+
     def revision(self) -> int:
         """Return a number that changes when another program writes to the file."""
         return int(self._query("PRAGMA data_version")[0][0])
@@ -69,8 +76,9 @@ class GalleryFile:
     def copy_to(self, path: Path, known_as: Path) -> None:
         """Write the people and photos, as they are at one moment, into an empty file."""
         tables = {
-            "people": NOT_FORGOTTEN,
-            "photos": "person IN (SELECT number FROM copy.people)",
+            "people": f"(enrolled OR merged_into NOTNULL) AND {NOT_FORGOTTEN}",
+            "lineages": "person IN (SELECT number FROM copy.people)",
+            "photos": "person IN (SELECT number FROM copy.people) AND removed ISNULL",
             "crops": "id IN (SELECT id FROM copy.photos)",
         }
         with self._explained(known_as):
@@ -108,6 +116,10 @@ class GalleryFile:
 
     @contextmanager
     def change(self) -> Iterator[sqlite3.Connection]:
+        """Within another change, it is part of that one."""
+        if self._database.in_transaction:
+            yield self._database
+            return
         with self._explained(), self._database:
             self._database.execute("BEGIN IMMEDIATE")
             yield self._database

@@ -21,12 +21,12 @@ class Lookalikes:
 
     def note(self, person: Person) -> None:
         """Have a new or changed person checked, before those who were noted earlier."""
-        self.drop(person)
+        self.drop(person.id)
         self._unchecked[person.id] = person
 
-    def drop(self, person: Person) -> None:
-        self._unchecked.pop(person.id, None)
-        self.pairs = [pair for pair in self.pairs if person.id not in (pair[0].id, pair[1].id)]
+    def drop(self, person_id: str) -> None:
+        self._unchecked.pop(person_id, None)
+        self.pairs = [pair for pair in self.pairs if person_id not in (pair[0].id, pair[1].id)]
 
     def check(self, seconds: float) -> None:
         """Check one person, and more while time is left: all pairs of thousands take minutes."""

@@ -1,30 +1,36 @@
-"""The gallery: people, their photos, and cached templates, in one SQLite file."""
+"""The gallery: people, their photos, and cached templates, in one SQLite file.
+
+A merge moves nothing. It makes one person an alias of another, whose photos then include theirs.
+"""
 
 import difflib
 import json
 import logging
 import sqlite3
 import time
-import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from msgspec.structs import asdict
+import msgspec
 
-from recognd.gallery import outbox, rows
+from recognd.gallery import erasure
+from recognd.gallery.facts import Photo as Photo
+from recognd.gallery.facts import PhotoFact
 from recognd.gallery.file import NOT_FORGOTTEN, PHOTO_IS_SOUND, Damaged, GalleryFile
-from recognd.gallery.rows import THEIRS, WITH_DIGEST
-from recognd.gallery.rows import Photo as Photo
-from recognd.protocol.attributes import Attributes
-from recognd.protocol.changes import Edited, Enrolled, Forgotten, Merged, PhotoAdded, Renamed
+from recognd.gallery.journal import Draft, is_read_only
+from recognd.gallery.schema import photo_key
+from recognd.protocol.attributes import Attributes, distinct_groups
+from recognd.protocol.audit import RECOGND, Actor
 from recognd.protocol.errors import Code, RecogndError
 from recognd.protocol.names import clean_name, name_key, stem_of
 from recognd.protocol.person import Person
+from recognd.protocol.steps import Label
 from recognd.system import clock
+from recognd.system.sqlite import rewrite
 
 log = logging.getLogger(__name__)
 
@@ -38,78 +44,141 @@ Templates = Mapping[str, Template]
 """One photo's templates, by extractor."""
 
 _PERSON = "people.id, name, external_id, groups"
+_LISTED = f"enrolled AND merged_into ISNULL AND {NOT_FORGOTTEN}"
+_REMOVED = f"enrolled ISNULL AND name NOTNULL AND merged_into ISNULL AND {NOT_FORGOTTEN}"
+_WITH_ALIASES = """WITH RECURSIVE same AS (SELECT number, id FROM people AS one WHERE one.id = {}
+    UNION SELECT alias.number, alias.id FROM same JOIN people AS alias ON merged_into = same.id)"""
+_EVER_THEIRS = f"person IN ({_WITH_ALIASES} SELECT number FROM same)"
+_THEIRS = f"photos.removed ISNULL AND {_EVER_THEIRS}"
+_STORED = "photos JOIN crops USING (id) JOIN people ON number = person"
+_WITH_DIGEST = "bucket = substr(?1, 1, 5) AND digest = ?1"
 
 
 class Gallery(GalleryFile):
     def __init__(self, path: Path, *, writable: bool = True) -> None:
         super().__init__(path, writable=writable)
-        self.unstored_acknowledgements: set[str] = set()
-        """The tokens of changes that the fleet has, which the outbox could not yet drop."""
-        self._corrected: set[str] = set()
-        self._clock = clock.WatchedClock()
+        self.actor = RECOGND
+        """To whom the next changes are put down."""
+        self.before_closing: Callable[[Draft], None] = lambda draft: None
+        self.clock = clock.WatchedClock()
+        self._draft: Draft | None = None
+        self._forgetters: dict[str, Actor] = {}
+        self._doomed_photos: set[int] = set()
 
     @contextmanager
     def change(self) -> Iterator[sqlite3.Connection]:
         """No change overtakes an erasure."""
-        self.erase_forgotten()
+        if not self._database.in_transaction:
+            self.erase_forgotten()
         with super().change() as database:
             yield database
+
+    @contextmanager
+    def entry(self, action: str | None = None, actor: Actor | None = None) -> Iterator[Draft]:
+        """Make whatever is changed meanwhile one entry of the journal, and one transaction."""
+        if self._draft:
+            yield self._draft
+            return
+        with self.change() as database:
+            self._draft = draft = Draft(database, actor or self.actor, action)
+            try:
+                yield draft
+                self.before_closing(draft)
+                draft.close()
+            finally:
+                self._draft = None
 
     def everyone(self) -> list[Person]:
         return self._people("true")
 
-    def people(self, after: str = "", limit: int | None = None) -> list[tuple[Person, int]]:
-        """Return people by name, from the one after a name, with their number of photos."""
+    def people(
+        self, after: str = "", limit: int | None = None
+    ) -> list[tuple[Person, Attributes, int]]:
+        """Return people by name, from after a `place_of` one, with their number of photos."""
+        name, _, person_id = after.partition("\n")
         found = self._query(
-            f"SELECT {_PERSON}, (SELECT count(*) FROM photos WHERE person = number"
-            f" AND NOT impostor) FROM people WHERE name_key > ? AND {NOT_FORGOTTEN}"
-            " ORDER BY name_key LIMIT ?",
-            after and name_key(after),
-            limit or -1,
+            f"SELECT {_PERSON}, valid_until, consent, (SELECT count(*) FROM photos"
+            f" WHERE NOT impostor AND {_THEIRS.format('people.id')}) FROM people"
+            f" WHERE (name_key, id) > (?, ?) AND {_LISTED} ORDER BY name_key, id LIMIT ?",
+            *(name and name_key(name), person_id or "~", limit or -1),
         )
-        return [(_person_of(*person), photos) for *person, photos in found]
+        return [(_person_of(*row[:4]), _attributes_of(*row[2:6]), row[6]) for row in found]
 
-    def find(self, name: str) -> Person | None:
-        return self._person("name_key = ?", name_key(name))
+    def place_of(self, person: Person) -> str:
+        return person.name + f"\n{person.id}" * (len(self.called(person.name)) > 1)
+
+    def called(self, name: str) -> list[Person]:
+        return self._people("name_key = ?", name_key(name))
+
+    def with_external_id(self, external_id: str) -> list[Person]:
+        """There are several only if devices of a fleet gave it out apart."""
+        return self._people("external_id = ?", external_id)
+
+    def find(self, text: str, state: str = _LISTED, *, by_id: bool = True) -> Person | None:
+        """Return whoever has a name or, failing that, an id or an external id."""
+        keys = {"name_key": name_key(text), "id": text.strip() * by_id, "external_id": text.strip()}
+        for column, value in keys.items():
+            found = self._people(f"{column} = ?", value, state=state)
+            if len(found) > 1:
+                ids = [each.external_id or each.id for each in found]
+                ids = ids if len({*ids}) == len(ids) else [each.id for each in found]
+                problem = f"{text!r} could be {len(ids)} people; give one of {', '.join(ids[:10])}"
+                raise RecogndError(problem, Code.AMBIGUOUS, people=[each.id for each in found])
+            if found:
+                return found[0]
+        return None
 
     def free_name(self, name: str) -> str:
         """Return a name that is taken, with the first number after it that makes it free."""
         numbered = (f"{stem_of(name)} ({number})" for number in count(2))
-        return next(each for each in numbered if not self.find(each))
+        return next(each for each in numbered if not self.called(each))
 
-    def with_id(self, person_id: str) -> Person | None:
-        return self._person("id = ?", person_id)
+    def with_id(self, person_id: str, state: str = _LISTED) -> Person | None:
+        return next(iter(self._people("id = ?", person_id, state=state)), None)
 
-    def require(self, name: str | None = None, person_id: str | None = None) -> Person:
-        """Return the person with an id; failing one, with a name, or else with that as their id."""
-        if person_id is not None:
-            if person := self.with_id(person_id):
-                return person
-            raise RecogndError("that person is not enrolled, or no longer", Code.NOT_FOUND)
-        if name is None:
+    def stored(self, person_id: str) -> Person | None:
+        """Return someone as they were last known, even if they are merged or removed."""
+        return self.with_id(person_id, NOT_FORGOTTEN)
+
+    def require(
+        self, name: str | None = None, person_id: str | None = None, *, removed: bool = False
+    ) -> Person:
+        """With `removed`, someone who is only kept for undo will do."""
+        if name is None and person_id is None:
             raise RecogndError("bad request: give a name or a person's id", Code.BAD_REQUEST)
-        if person := self.find(name) or self.with_id(name.strip()):
-            return person
-        names = dict(self._query(f"SELECT name_key, name FROM people WHERE {NOT_FORGOTTEN}"))
-        nearest = difflib.get_close_matches(name_key(name), names, 1)
+        for state in (_LISTED, _REMOVED)[: 1 + removed]:
+            found = self.with_id(person_id, state) if person_id else self.find(name or "", state)
+            if found:
+                return found
+        if person_id is not None:
+            raise RecogndError("that person is not enrolled, or no longer", Code.NOT_FOUND)
+        names = dict(self._query(f"SELECT name_key, name FROM people WHERE {_LISTED}"))
+        nearest = difflib.get_close_matches(name_key(name or ""), names, 1)
         hint = f"; did you mean {names[nearest[0]]!r}?" if nearest else ""
         raise RecogndError(f"nobody is called {name!r}{hint}", Code.NOT_FOUND)
 
-    def owner_of(self, digest: str) -> Person | None:
-        return self._person(
-            f"number IN (SELECT person FROM {WITH_DIGEST} AND NOT impostor)", digest
-        )
+    def ids_of(self, person_id: str) -> list[str]:
+        """Return an id, and those of everyone who has been merged into it."""
+        found = self._query(f"{_WITH_ALIASES.format('?')} SELECT id FROM same", person_id)
+        return [each for (each,) in found] or [person_id]
+
+    def heir(self, person_id: str) -> Person | None:
+        """Return who is enrolled under an id, or whom it has been merged into."""
+        chain = """WITH RECURSIVE chain (id) AS (SELECT ? UNION
+            SELECT merged_into FROM chain JOIN people USING (id)) SELECT id FROM chain"""
+        return next(iter(self._people(f"id IN ({chain})", person_id)), None)
+
+    def owners_of(self, digest: str) -> list[Person]:
+        """There are several only if devices of a fleet enrolled the picture apart."""
+        own = f"{_WITH_DIGEST} AND NOT impostor AND photos.removed ISNULL"
+        holders = self._query(f"SELECT people.id FROM {_STORED} WHERE {own}", digest)
+        return list(filter(None, (self.heir(holder) for (holder,) in holders)))
 
     def attributes(self, person: Person) -> Attributes:
-        [(last_day,)] = self._query("SELECT valid_until FROM people WHERE id = ?", person.id)
-        return Attributes(
-            person.external_id, person.groups, last_day and date.fromisoformat(last_day)
+        [row] = self._query(
+            "SELECT external_id, groups, valid_until, consent FROM people WHERE id = ?", person.id
         )
-
-    def last_days(self) -> dict[str, date]:
-        """Return them by id, for those who have one."""
-        found = self._query("SELECT id, valid_until FROM people WHERE valid_until NOTNULL")
-        return {person_id: date.fromisoformat(day) for person_id, day in found}
+        return _attributes_of(*row)
 
     def expired(self) -> set[str]:
         """Return the ids of those who must not be matched.
@@ -117,8 +186,8 @@ class Gallery(GalleryFile):
         Expiry by a settled clock is noted in the file, so that one which goes back revives nobody.
         While the clock is not set, any last day may have passed.
         """
-        self._clock.advance()
-        now = self._clock.now.wall
+        self.clock.advance()
+        now = self.clock.now.wall
         today = date.fromtimestamp(now).isoformat()
         found = self._query(
             "SELECT id, expired FROM people"
@@ -126,7 +195,7 @@ class Gallery(GalleryFile):
             today,
             clock.is_set(now),
         )
-        if self.writable and self._clock.is_settled and not all(noted for _, noted in found):
+        if self.writable and self.clock.is_settled and not all(noted for _, noted in found):
             try:
                 with self.change() as database:
                     database.execute("UPDATE people SET expired = 1 WHERE valid_until < ?", [today])
@@ -134,10 +203,11 @@ class Gallery(GalleryFile):
                 log.debug("an expiry will have to be noted later: %s", error)
         return {person_id for person_id, _ in found}
 
-    def photos(self, person: Person) -> list[tuple[int, bool, float]]:
+    def photos(self, person: Person, *, removed: bool = False) -> list[tuple[int, bool, float]]:
         """Return each photo's id, whether it shows an impostor, and when it was added."""
+        theirs = (_EVER_THEIRS if removed else _THEIRS).format("?")
         found = self._query(
-            f"SELECT id, impostor, added FROM photos WHERE {THEIRS} ORDER BY id", person.id
+            f"SELECT id, impostor, added FROM photos WHERE {theirs} ORDER BY id", person.id
         )
         return [(photo, bool(impostor), added) for photo, impostor, added in found]
 
@@ -149,106 +219,117 @@ class Gallery(GalleryFile):
         stored = self._by_digest(person)
         return [stored[digest][0] for digest in stored.keys() & digests]
 
-    def photo(self, photo_id: int) -> tuple[Person, Photo]:
-        for *person, digest, jpeg, geometry, impostor, sound in self._query(
-            f"SELECT {_PERSON}, digest, jpeg, geometry, impostor, {PHOTO_IS_SOUND} FROM photos"
-            " JOIN crops USING (id) JOIN people ON number = person"
-            f" WHERE photos.id = ? AND {NOT_FORGOTTEN}",
+    def unclaimed_photos(self) -> list[int]:
+        """Return those that could show anyone: impostors, and those that are kept for undo."""
+        found = self._query("SELECT id FROM photos WHERE impostor OR removed NOTNULL")
+        return [photo for (photo,) in found]
+
+    def whose(self, photo_id: int) -> Person:
+        holders = self._query(
+            f"SELECT people.id FROM {_STORED} WHERE photos.id = ? AND photos.removed ISNULL",
+            photo_id,
+        )
+        if holders and (person := self.heir(holders[0][0])):
+            return person
+        raise RecogndError(f"there is no photo {photo_id}", Code.NOT_FOUND)
+
+    def photo(self, photo_id: int) -> Photo:
+        """It may be one that is nobody's any more: see `whose`."""
+        for digest, jpeg, geometry, impostor, sound in self._query(
+            f"SELECT digest, jpeg, geometry, impostor, {PHOTO_IS_SOUND}"
+            " FROM photos JOIN crops USING (id) WHERE id = ?",
             photo_id,
         ):
             if not sound:
                 raise Damaged(self.path, f"photo {photo_id} fails its checksum")
-            return _person_of(*person), Photo(digest, jpeg, json.loads(geometry), bool(impostor))
+            return Photo(digest, jpeg, json.loads(geometry), bool(impostor))
         raise RecogndError(f"there is no photo {photo_id}", Code.NOT_FOUND)
 
-    def add(
-        self,
-        name: str,
-        photos: Sequence[tuple[Photo, Templates]],
-        new_id: str | None = None,
-        attributes: Attributes | None = None,
-    ) -> tuple[Person, int]:
+    def add(self, person: Person, photos: Sequence[tuple[Photo, Templates]]) -> int:
         """Store photos, and their person if need be. Return how many were not there already.
 
         A photo that is there as an impostor can become the person's own, and the other way round.
         """
-        known = self.find(name)
-        person = known or Person(new_id or uuid.uuid4().hex, clean_name(name))
         added, now = 0, time.time()
-        with self.change() as database:
-            if not known:
-                outbox.refuse_departed(database, person.id)
-                rows.insert_person(database, person.id, person.name)
-                outbox.note(database, Enrolled(person.name, person=person.id))
-            if attributes:
-                person = self._set_attributes(database, person, attributes)
+        with self.entry() as draft:
+            if not self.with_id(person.id):
+                draft.set(person.id, "name", clean_name(person.name))
+                draft.set(person.id, "enrolled", True)
             stored = self._by_digest(person)
             for photo, templates in photos:
                 photo_id, impostor = stored.get(photo.digest, (None, None))
-                if impostor == photo.impostor:
-                    continue
-                if photo_id is None:
-                    photo_id = rows.insert_photo(database, person.id, photo, now)
-                    _put_templates(database, photo_id, templates)
-                else:
-                    database.execute(
-                        "UPDATE photos SET impostor = ?, added = ? WHERE id = ?",
-                        (photo.impostor, now, photo_id),
-                    )
-                outbox.note(database, PhotoAdded(now, person=person.id), photo_id)
-                stored[photo.digest] = photo_id, photo.impostor
-                added += 1
-        return person, added
+                if impostor != photo.impostor:
+                    own = person.id, photo_key(person.id, photo.digest)
+                    holder, key = self._as_fact(photo_id) if photo_id else own
+                    draft.set(holder, key, PhotoFact(impostor=photo.impostor, added=now), photo)
+                    self.add_templates({(photo_id := draft.facts(holder).photos[key]): templates})
+                    stored[photo.digest] = photo_id, photo.impostor
+                    added += 1
+        return added
 
-    def rename(self, person: Person, name: str) -> Person:
-        if (other := self.find(name)) and other.id != person.id:
-            raise RecogndError(f"there is already someone called {other.name!r}", Code.NAME_TAKEN)
-        renamed = person._replace(name=clean_name(name))
-        with self.change() as database:
-            rows.set_name(database, person.id, renamed.name)
-            _note_edit(database, Renamed(renamed.name, person=person.id))
-        return renamed
+    def rename(self, person: Person, name: str, *, namesake: bool = False) -> Person:
+        others = [other for other in self.called(name) if other.id != person.id]
+        if others and not namesake and name_key(name) != name_key(person.name):
+            problem = f"there is already someone called {others[0].name!r}"
+            raise RecogndError(f"{problem}; for a namesake, use --namesake", Code.NAME_TAKEN)
+        with self.entry() as draft:
+            draft.set(person.id, "name", clean_name(name))
+        return person._replace(name=clean_name(name))
 
-    def edit(self, person: Person, attributes: Attributes, *, renew: bool = False) -> Person:
-        """With `renew`, whether they have expired is decided afresh."""
-        if attributes.external_id != person.external_id and (
-            other := self._person("external_id = ?", attributes.external_id)
-        ):
-            problem = f"{other.name} already has the external id {other.external_id!r}"
-            raise RecogndError(problem, Code.EXTERNAL_ID_TAKEN, other=other.name)
-        with self.change() as database:
-            database.execute("UPDATE people SET expired = 0 WHERE id = ? AND ?", (person.id, renew))
-            return self._set_attributes(database, person, attributes)
+    def edit(self, person: Person, **attributes: Any) -> Person:
+        """To give a last day, even the same, has it decided afresh whether they have expired."""
+        external_id = attributes.get("external_id")
+        if external_id and external_id != self.attributes(person).external_id:
+            for other in self.with_external_id(external_id):
+                problem = f"{other.name} already has the external id {external_id!r}"
+                raise RecogndError(problem, Code.EXTERNAL_ID_TAKEN, other=other.name)
+        with self.entry() as draft:
+            for key, value in attributes.items():
+                value = [*distinct_groups(value)] if key == "groups" else msgspec.to_builtins(value)
+                draft.set(person.id, key, value)
+            if "valid_until" in attributes:
+                self._query("UPDATE people SET expired = 0 WHERE id = ? AND expired", person.id)
+        return self.require(person_id=person.id)
 
-    def merge(self, source: Person, target: Person, attributes: Attributes) -> Person:
-        """Give `target` the other's photos. One that either has as their own is no impostor's."""
-        moving, staying = self._by_digest(source), self._by_digest(target)
-        with self.change() as database:
-            outbox.note(database, Merged(target.id, person=source.id))
-            for digest in moving.keys() & staying.keys():
-                spare, _ = staying[digest] if staying[digest][1] else moving[digest]
-                rows.delete_photo(database, spare)
-            database.execute(
-                "UPDATE photos SET person = (SELECT number FROM people WHERE id = ?2)"
-                f" WHERE {THEIRS}",
-                (source.id, target.id),
-            )
-            rows.delete_person(database, source.id, merged_into=target.id)
-            rows.scrub(database)
-            return self._set_attributes(database, target, attributes)
+    def merged_attributes(self, source: Person, target: Person) -> Attributes:
+        """The earlier last day holds, or a guest would be named for ever."""
+        going, staying = self.attributes(source), self.attributes(target)
+        return Attributes(
+            staying.external_id or going.external_id,
+            distinct_groups(staying.groups + going.groups),
+            min(filter(None, (staying.valid_until, going.valid_until)), default=None),
+            staying.consent or going.consent,
+        )
 
-    def require_own_changes(self) -> None:
-        with self.reading() as database:
-            outbox.writable_membership(database)
+    def merge(self, source: Person, target: Person) -> Person:
+        """A photo that either has as their own is no impostor's."""
+        going, staying = self._by_digest(source), self._by_digest(target)
+        with self.entry() as draft:
+            draft.set(source.id, "merged_into", target.id)
+            both = going.keys() & staying.keys()
+            self.remove_photos((staying if staying[each][1] else going)[each][0] for each in both)
+            attributes = self.merged_attributes(source, target)
+            return self.edit(target, **msgspec.structs.asdict(attributes))
 
-    def forget(self, person_id: str) -> None:
-        """Take someone out at once, even if the disk has no room to erase them yet."""
-        self.unerased.add(person_id)
+    def remove_photos(self, photo_ids: Iterable[int]) -> None:
+        with self.entry() as draft:
+            for photo_id in photo_ids:
+                draft.set(*self._as_fact(photo_id), None)
+
+    def forget(self, forgetters: Mapping[str, Actor], likenesses: Iterable[int] = ()) -> None:
+        """Take people out at once, by id, even if the disk has no room to erase them yet.
+
+        `likenesses` are other photos that show them. Exact copies are found without that.
+        """
+        self.unerased.update(forgetters)
+        self._forgetters |= forgetters
+        self._doomed_photos.update(likenesses)
         try:
             self.erase_forgotten()
         except RecogndError:
             try:
-                self._markers.add(person_id)
+                for person_id in forgetters:
+                    self._markers.add(person_id)
             except OSError as failure:
                 raise RecogndError(
                     f"nothing can be written to {self.path.parent} ({failure.strerror}), so they "
@@ -259,40 +340,41 @@ class Gallery(GalleryFile):
         if not self.unerased:
             return
         with super().change() as database:
-            membership = outbox.membership_of(database)
+            tell_fleet = bool(self._query("SELECT 1 FROM fleet")) and not is_read_only(database)
+            doomed = {*self._doomed_photos}
             for person_id in self.unerased:
-                copies = rows.forget(database, person_id)
-                self._corrected.update(copy.person for copy in copies)
-                if membership and not membership.read_only:
-                    outbox.queue(database, Forgotten(person=person_id))
-                    for removal in copies:
-                        outbox.queue(database, removal)
-            rows.scrub(database)
+                actor = self._forgetters.get(person_id, RECOGND)
+                doomed.update(self._copies(person_id))
+                if self._query(
+                    "SELECT 1 FROM people WHERE id = ? AND merged_into ISNULL", person_id
+                ):
+                    Draft(database, actor, "forgotten").close()
+                erasure.erase(database, person_id, tell_fleet=tell_fleet)
+            # As recognd's own change, which goes to the fleet: it may never have had the originals.
+            with self.entry(actor=RECOGND) as draft:
+                draft.may_change = True
+                doomed.intersection_update(self.unclaimed_photos() if doomed else ())
+                self.remove_photos(doomed)
+            database.executemany("DELETE FROM photos WHERE id = ?", zip(doomed))
+            rewrite(database, "people")
+        self._forgetters, self._doomed_photos = {}, set()
         while self.unerased:
             self._markers.discard(self.unerased.pop())
 
-    def take_corrected(self) -> list[Person]:
-        """Return those who had an erased person's photos as an impostor's, and have lost them."""
-        corrected, self._corrected = self._corrected, set()
-        return list(filter(None, map(self.with_id, corrected)))
+    def history_backlog(self) -> tuple[dict[str, Label], list[str]]:
+        """Return visits' new labels, and who has been erased, since `clear_history_backlog`."""
+        labels = self._query("SELECT visit, label FROM relabels ORDER BY rowid")
+        removals = [person for (person,) in self._query("SELECT person FROM removals")]
+        return {visit: msgspec.json.decode(text, type=Label) for visit, text in labels}, removals
 
-    def remove_photos(self, photo_ids: Iterable[int]) -> None:
-        with self.change() as database:
-            for photo_id in photo_ids:
-                for removal in rows.delete_photo(database, photo_id):
-                    outbox.note(database, removal)
-
-    def removals(self) -> list[tuple[str, str | None]]:
-        """Return who has gone since `clear_removals`, in order, with whom they were merged into."""
-        return self._query("SELECT person, merged_into FROM removals ORDER BY rowid")
-
-    def clear_removals(self) -> None:
-        with self.change() as database:
+    def clear_history_backlog(self) -> None:
+        with super().change() as database:
+            database.execute("DELETE FROM relabels")
             database.execute("DELETE FROM removals")
 
     def photos_lacking(self, extractor: str, fingerprint: str) -> list[int]:
         found = self._query(
-            "SELECT id FROM photos WHERE NOT EXISTS (SELECT 1 FROM templates"
+            "SELECT id FROM photos WHERE removed ISNULL AND NOT EXISTS (SELECT 1 FROM templates"
             " WHERE photo = photos.id AND extractor = ? AND fingerprint = ?)",
             extractor,
             fingerprint,
@@ -320,30 +402,31 @@ class Gallery(GalleryFile):
             extractor: Template(fingerprint, vector) for extractor, fingerprint, vector in found
         }
 
-    def _set_attributes(
-        self, database: sqlite3.Connection, person: Person, new: Attributes
-    ) -> Person:
-        old = asdict(self.attributes(person))
-        if changes := {key: value for key, value in asdict(new).items() if value != old[key]}:
-            rows.set_attributes(database, person.id, new)
-            _note_edit(database, Edited(**changes, person=person.id))
-        return person._replace(external_id=new.external_id, groups=new.groups)
+    def _as_fact(self, photo_id: int) -> tuple[str, str]:
+        """Return the id under which a photo is stored, and its key."""
+        [fact] = self._query(
+            f"SELECT people.id, photo_key(people.id, digest) FROM {_STORED} WHERE photos.id = ?",
+            photo_id,
+        )
+        return fact[0], fact[1]
+
+    def _copies(self, person_id: str) -> Iterator[int]:
+        own = "people.id = ? AND NOT impostor AND photos.removed ISNULL"
+        for (digest,) in self._query(f"SELECT digest FROM {_STORED} WHERE {own}", person_id):
+            copies = self._query(f"SELECT photos.id FROM {_STORED} WHERE {_WITH_DIGEST}", digest)
+            yield from (photo for (photo,) in copies)
 
     def _by_digest(self, person: Person) -> dict[str, tuple[int, bool]]:
         found = self._query(
-            f"SELECT digest, id, impostor FROM photos JOIN crops USING (id) WHERE {THEIRS}",
+            "SELECT digest, id, impostor FROM photos JOIN crops USING (id)"
+            f" WHERE {_THEIRS.format('?')}",
             person.id,
         )
         return {digest: (photo, bool(impostor)) for digest, photo, impostor in found}
 
-    def _people(self, condition: str, *values: object) -> list[Person]:
-        found = self._query(
-            f"SELECT {_PERSON} FROM people WHERE {condition} AND {NOT_FORGOTTEN}", *values
-        )
+    def _people(self, condition: str, *values: object, state: str = _LISTED) -> list[Person]:
+        found = self._query(f"SELECT {_PERSON} FROM people WHERE {condition} AND {state}", *values)
         return [_person_of(*row) for row in found]
-
-    def _person(self, condition: str, value: object) -> Person | None:
-        return next(iter(self._people(condition, value)), None)
 
 
 def open_gallery(path: Path) -> Gallery:
@@ -360,13 +443,13 @@ def open_gallery(path: Path) -> Gallery:
     return gallery
 
 
-def _person_of(person_id: str, name: str, external_id: str | None, groups: Any) -> Person:
-    return Person(person_id, name, external_id, tuple(json.loads(groups)))
+def _person_of(person_id: str, name: str | None, external_id: str | None, groups: Any) -> Person:
+    return Person(person_id, name or "", external_id, tuple(json.loads(groups or "[]")))
 
 
-def _note_edit(database: sqlite3.Connection, change: Renamed | Edited) -> None:
-    database.execute("UPDATE people SET edits = edits + 1 WHERE id = ?", [change.person])
-    outbox.note(database, change)
+def _attributes_of(external_id: Any, groups: Any, last_day: Any, consent: Any) -> Attributes:
+    last_day = last_day and date.fromisoformat(last_day)
+    return Attributes(external_id, tuple(json.loads(groups or "[]")), last_day, consent)
 
 
 def _put_templates(database: sqlite3.Connection, photo: int, templates: Templates) -> None:

@@ -1,4 +1,4 @@
-"""Finding the photos, among some that are offered as one person's, that show someone else."""
+"""Finding which photos, among some, show a person and which show someone else."""
 
 from collections.abc import Mapping, Sequence
 
@@ -41,3 +41,12 @@ def strays_among(
     # Where many are strays, some of the rest are too: a weak extractor lets them by.
     is_mixed = 2 * len(accepted) <= total or (len(waiting) > 1 and 3 * len(waiting) >= total)
     return list(offered if is_new and is_mixed else waiting)
+
+
+def alike(photos: Mapping[int, Vectors], person: Vectors, matcher: Matcher) -> list[int]:
+    """Return the keys of those that would get the person's name, if nobody else were enrolled."""
+    return [
+        key
+        for key, face in photos.items()
+        if (matcher.likeness(face, person) or 0) >= matcher.threshold
+    ]

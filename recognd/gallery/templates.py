@@ -32,6 +32,8 @@ class TemplateCache:
     def __init__(self, gallery: Gallery, stages: Stages) -> None:
         require_networks(gallery, stages)
         self.matcher = Roll(stages.members, stages.settings.recognition.false_accept_rate)
+        self.guests = Matcher(stages.members, stages.settings.recognition.false_accept_rate)
+        """Those whose last day has passed. It tells whose a face is, and never gives a name."""
         self.lookalikes = Lookalikes(self.matcher, self.faces_of)
         self._expired = gallery.expired()
         # By id, the people with a photo on which a plugin has failed; the last one tried is last.
@@ -61,19 +63,20 @@ class TemplateCache:
 
     def load(self, people: Iterable[Person]) -> None:
         """Give the matcher these people as the gallery has them now."""
+        expired = self._gallery.expired()
         for person in people:
-            self._expired -= {person.id}
-            self._expired |= self._gallery.expired() & {person.id}
+            self._expired.discard(person.id)
+            self._expired |= expired & {person.id}
             photos = self._gallery.photos(person)
             self._put(person, [(impostor, self.face(photo)) for photo, impostor, _ in photos])
-            self.lookalikes.check(0)
         self._save()
 
-    def remove(self, person: Person) -> None:
-        self.matcher.remove(person.id)
-        self.lookalikes.drop(person)
-        self._waiting.pop(person.id, None)
-        self._incomplete.pop(person.id, None)
+    def remove(self, person_id: str) -> None:
+        self.matcher.remove(person_id)
+        self.guests.remove(person_id)
+        self.lookalikes.drop(person_id)
+        self._waiting.pop(person_id, None)
+        self._incomplete.pop(person_id, None)
 
     def expired_or_renewed(self) -> list[Person]:
         """Return those whom the date has put in or out since they were loaded."""
@@ -94,8 +97,8 @@ class TemplateCache:
 
     def _put(self, person: Person, faces: list[tuple[bool, Vectors]]) -> None:
         own = [face for impostor, face in faces if not impostor]
-        if person.id in self._expired or not own:  # or nobody could be shown to be a stranger
-            return self.remove(person)
+        if not own:  # or nobody could be shown to be a stranger
+            return self.remove(person.id)
         impostors = [face for impostor, face in faces if impostor]
         vectors = {}
         for name in self._stages.members:
@@ -103,6 +106,10 @@ class TemplateCache:
             # An extractor that cannot see an impostor would give them this name again.
             if rows and all(name in impostor for impostor in impostors):
                 vectors[name] = np.concatenate(rows)
+        if person.id in self._expired:
+            self.remove(person.id)
+            return self.guests.put(person, vectors, impostors)
+        self.guests.remove(person.id)
         self.matcher.put(person, vectors, impostors)
         self.lookalikes.note(person)
         self._waiting.pop(person.id, None)
@@ -124,7 +131,7 @@ class TemplateCache:
 
     def _make(self, photo_id: int, names: list[str]) -> Vectors:
         try:
-            face = aligned(self._gallery.photo(photo_id)[1], self._stages)
+            face = aligned(self._gallery.photo(photo_id), self._stages)
         except PluginFault:  # the guard has logged it
             return {}
         except RecogndError as error:

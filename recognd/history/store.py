@@ -4,25 +4,26 @@ A row holds no name, and not even a person's id: only a number, which the small 
 ties to one. So a rename changes nothing here, and an erasure need rewrite only that table.
 """
 
+import json
 import math
-import secrets
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from recognd.history.ageing import Age
 from recognd.protocol.errors import Code, RecogndError
 from recognd.protocol.events import Liveness, Verdict
-from recognd.protocol.fleet import UnsentVisit
+from recognd.protocol.fleet import UnsentVisit, Upload
 from recognd.protocol.history import History, HistoryPage, HistorySince, NewVisits, PastVisit
+from recognd.protocol.steps import Label
 from recognd.system.clock import SMALLEST_JUMP, Clock, is_set
-from recognd.system.files import private_file
+from recognd.system.files import digest_of_id, private_file
 from recognd.system.sqlite import rewrite
 
 APPLICATION_ID = int.from_bytes(b"rcgh")
-FORMAT = 1
-SCHEMA = """
+MIGRATIONS = [
+    """
     CREATE TABLE visits (
         seq INTEGER PRIMARY KEY AUTOINCREMENT,  -- the order of writing
         visit TEXT NOT NULL,
@@ -59,26 +60,41 @@ SCHEMA = """
     CREATE TRIGGER send_no_more AFTER DELETE ON visits BEGIN
         DELETE FROM unsent WHERE seq = old.seq;
     END;
-"""
+    INSERT INTO history VALUES (lower(hex(randomblob(4))), 0, 0);
+    """,
+    """
+    ALTER TABLE visits ADD correction INTEGER;  -- a change in the gallery's journal
+    ALTER TABLE fleet ADD acknowledged INTEGER NOT NULL DEFAULT 0;  -- a number in unsent
+    CREATE TABLE withdrawn (digest TEXT NOT NULL);  -- of visits that the fleet must erase too
+    """,
+]
+"""Script n takes a history from format n to n + 1."""
+FORMAT = len(MIGRATIONS)
 BATCH = 500
 """Rows that are deleted at a time, so that new ones never wait long."""
 QUICK_TO_VACUUM = 4_000_000
 
 _ROWS = (
     "SELECT seq, visit, camera, verdict, (SELECT id FROM people WHERE number = person),"
-    " start, duration, visitor, pictured, liveness FROM visits"
+    " start, duration, visitor, pictured, liveness, correction FROM visits"
 )
+_LIST = "(SELECT value FROM json_each(?))"
 _NUMBER = "(SELECT number FROM people WHERE id = ?)"
 
 
 class HistoryFile:
-    """One thread at a time may use it. It raises SQLite's own errors."""
+    """One thread at a time may use it. It raises SQLite's own errors.
 
-    def __init__(self, path: Path, clock: Clock) -> None:
+    A visit's `person` is the one with whom it is erased, even if its verdict gives no name.
+    """
+
+    def __init__(self, path: Path | None, clock: Clock) -> None:
+        """With no path, it is in memory."""
         self.lifetime = math.inf
         """Seconds for which a visit is shown. It is erased once it is certain to be older."""
         self._path = path
-        self._database = sqlite3.connect(private_file(path), timeout=0.5, check_same_thread=False)
+        place = private_file(path) if path else ":memory:"
+        self._database = sqlite3.connect(place, timeout=0.5, check_same_thread=False)
         try:
             self._prepare()
             [(self._id, age, wall)] = self._query("SELECT * FROM history")
@@ -92,6 +108,11 @@ class HistoryFile:
     def close(self) -> None:
         self._database.close()
 
+    def checked_count(self) -> int:
+        if self._query("PRAGMA integrity_check(1)") != [("ok",)]:
+            raise sqlite3.DatabaseError("the history is damaged")
+        return int(self._query("SELECT count(*) FROM visits")[0][0])
+
     def append(self, visits: Sequence[PastVisit]) -> None:
         """Write visits, and how old the history now is."""
         age = self.age
@@ -102,16 +123,19 @@ class HistoryFile:
             for visit in visits:
                 start = visit.start if is_set(visit.start) else round(visit.start + age.leap, 3)
                 self._query(
-                    "INSERT INTO visits VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    "INSERT INTO visits VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                     *(visit.visit, visit.camera, str(visit.verdict), self._number(visit.person)),
                     *(start, visit.duration, visit.visitor, visit.pictured),
-                    *(str(visit.liveness), age.seconds),
+                    *(str(visit.liveness), age.seconds, visit.correction),
                 )
         age.leap = 0
         if age.clock.is_settled:
             self._dated = self._last_seq()
 
-    def page(self, query: History) -> HistoryPage:
+    def page(
+        self, query: History, people: Sequence[str] = (), visitors: Sequence[str] = ()
+    ) -> HistoryPage:
+        """`people` are all the ids of the query's person, and `visitors` those as a stranger."""
         beyond, order = ("<", "DESC") if query.newest_first else (">", "ASC")
         since = -math.inf if query.since is None else query.since
         until = math.inf if query.until is None else query.until
@@ -126,16 +150,21 @@ class HistoryFile:
                 since = max(since, start)
         conditions["start >= ? AND start < ?"] = since, until
         conditions["written >= ?"] = [self._oldest_shown()]
-        index = "by_start"
-        for value, condition, narrower in (
-            (query.camera, "camera = ?", "by_camera"),
-            (query.person, f"person = {_NUMBER} AND verdict = 'known'", "by_person"),
-            (query.visitor, "visitor = ?", "by_visitor"),
-        ):
-            if value is not None:
-                conditions[condition], index = [value], narrower
+        index = "INDEXED BY by_start"
+        if query.camera is not None:
+            conditions["camera = ?"], index = [query.camera], "INDEXED BY by_camera"
+        if query.person is not None:
+            ids = people or [query.person]
+            theirs = f"person IN ({', '.join([_NUMBER] * len(ids))})"
+            if visitors:
+                unclaimed = f"SELECT seq FROM visits WHERE visitor IN {_LIST} AND person ISNULL"
+                theirs = f"seq IN (SELECT seq FROM visits WHERE {theirs} UNION {unclaimed})"
+            conditions[theirs] = [*ids, json.dumps(visitors)] if visitors else ids
+            index = "NOT INDEXED" if visitors else "INDEXED BY by_person"
+        if query.visitor is not None:
+            conditions["visitor = ?"], index = [query.visitor], "INDEXED BY by_visitor"
         rows = self._query(
-            f"{_ROWS} INDEXED BY {index} WHERE {' AND '.join(conditions)}"
+            f"{_ROWS} {index} WHERE {' AND '.join(conditions)}"
             f" ORDER BY start {order}, seq {order} LIMIT ?",
             *(value for values in conditions.values() for value in values),
             query.limit + 1,
@@ -158,20 +187,28 @@ class HistoryFile:
         rows = self._query(f"{_ROWS} WHERE visit = ? AND written >= ?", visit, self._oldest_shown())
         return _visit_of(*rows[-1]) if rows else None
 
-    def tally(self, visitor: str) -> tuple[int, float | None]:
-        """Return how often a stranger has come, and when they first did."""
-        [tally] = self._query("SELECT count(*), min(start) FROM visits WHERE visitor = ?", visitor)
-        return tally[0], tally[1]
+    def latest(self, count: int) -> list[PastVisit]:
+        rows = self._query(
+            f"{_ROWS} WHERE seq IN (SELECT seq FROM visits ORDER BY seq DESC LIMIT ?)"
+            " AND written >= ?",
+            *(count, self._oldest_shown()),
+        )
+        return [_visit_of(*row) for row in rows]
+
+    def of_visitor(self, visitor: str) -> list[PastVisit]:
+        """Return a returning stranger's visits, the latest first."""
+        rows = self._query(f"{_ROWS} WHERE visitor = ? ORDER BY start DESC", visitor)
+        return [_visit_of(*row) for row in rows]
 
     def pictured_strangers(self, strangers: int, each: int) -> list[tuple[PastVisit, float]]:
         """Return the latest visits of the latest strangers, oldest first, with their ages."""
         self.age.advance()
-        unclaimed = "pictured AND visitor NOTNULL AND person ISNULL"
+        theirs = "pictured AND visitor NOTNULL"
         rows = self._query(
             f"""SELECT seq, written FROM (
                 SELECT seq, written, row_number() OVER (PARTITION BY visitor ORDER BY seq DESC) AS n
-                FROM visits WHERE {unclaimed} AND visitor IN (
-                    SELECT visitor FROM visits WHERE {unclaimed}
+                FROM visits WHERE {theirs} AND visitor IN (
+                    SELECT visitor FROM visits WHERE {theirs}
                     GROUP BY visitor ORDER BY max(seq) DESC LIMIT ?)
             ) WHERE n <= ? ORDER BY seq""",
             *(strangers, each),
@@ -181,31 +218,25 @@ class HistoryFile:
             for seq, written in rows
         ]
 
-    def relabel(
-        self, visit: str, verdict: Verdict, person: str | None, visitor: str | None
-    ) -> None:
+    def relabel(self, labels: Mapping[str, Label]) -> list[str]:
+        """Return the visits that have no row."""
+        update = "UPDATE visits SET verdict = ?, person = ?, visitor = ?, correction = ?"
         with self._database:
-            self._query(
-                "UPDATE visits SET verdict = ?, person = ?, visitor = ? WHERE visit = ?",
-                *(str(verdict), self._number(person), visitor, visit),
-            )
+            return [
+                visit
+                for visit, (verdict, person, *rest) in labels.items()
+                if not self._database.execute(
+                    f"{update} WHERE visit = ?", (str(verdict), self._number(person), *rest, visit)
+                ).rowcount
+            ]
 
-    def claim(self, visitor: str, person: str, *, name: bool) -> None:
-        """Make a stranger's rows a person's, to be erased with them. `name` shows it, too."""
-        naming = ", verdict = 'known', visitor = NULL" if name else ""
+    def anonymise_strangers(self) -> list[str]:
+        """Return the visits that were nobody's, and had a picture."""
+        nobodys = "person ISNULL AND (pictured OR visitor NOTNULL)"
         with self._database:
-            number = self._number(person)
-            self._query(f"UPDATE visits SET person = ?{naming} WHERE visitor = ?", number, visitor)
-
-    def hand_over(self, source: str, target: str) -> bool:
-        """Give a batch of one person's rows to another. Return whether there were any."""
-        rows = self.rows_of(source)
-        with self._database:
-            number = self._number(target) if rows else None
-            self._database.executemany(
-                "UPDATE visits SET person = ? WHERE seq = ?", ((number, seq) for seq, _ in rows)
-            )
-        return bool(rows)
+            pictured = self._query(f"SELECT visit FROM visits WHERE {nobodys} AND pictured")
+            self._query(f"UPDATE visits SET pictured = 0, visitor = NULL WHERE {nobodys}")
+        return [visit for (visit,) in pictured]
 
     def rows_of(self, person: str) -> list[tuple[int, str]]:
         """Return a batch of a person's rows, with their visits' ids."""
@@ -221,6 +252,15 @@ class HistoryFile:
             *(BATCH, self.age.certain - self.lifetime),
         )
 
+    def withdraw(self, rows: Sequence[tuple[int, str]], *, unsent_only: bool) -> None:
+        """Have the fleet erase these, which it may not know to be a forgotten person's."""
+        with self._database:
+            self._database.executemany(
+                "INSERT INTO withdrawn SELECT ? FROM fleet"
+                " WHERE NOT ? OR EXISTS (SELECT 1 FROM unsent WHERE seq = ?)",
+                [(digest_of_id(visit), unsent_only, seq) for seq, visit in rows],
+            )
+
     def delete(self, rows: Iterable[int]) -> None:
         with self._database:
             self._database.executemany("DELETE FROM visits WHERE seq = ?", zip(rows))
@@ -231,41 +271,51 @@ class HistoryFile:
             if not self._database.execute("DELETE FROM people WHERE id = ?", [person]).rowcount:
                 return
             rewrite(self._database, "people")
-        if self._path.stat().st_size <= QUICK_TO_VACUUM:
+        if self._path and self._path.stat().st_size <= QUICK_TO_VACUUM:
             self._query("VACUUM")
 
     def drop_pictures(self) -> None:
         with self._database:
             self._query("UPDATE visits SET pictured = 0 WHERE pictured")
 
-    def upload_for(self, joining: str | None) -> None:
-        """Have every visit wait to be sent, once for each joining of a fleet; with None, none."""
-        if self._query("SELECT (SELECT joining FROM fleet)") != [(joining,)]:
+    def upload_for(self, joining: str | None, uploaded: float = math.inf) -> None:
+        """Have every visit wait to be sent to a fleet, or with None none.
+
+        That is once for each joining, and again if the server has less than it acknowledged.
+        """
+        if self._query("SELECT (SELECT joining FROM fleet WHERE acknowledged <= ?)", uploaded) != [
+            (joining,)
+        ]:
             with self._database:
                 self._query("DELETE FROM fleet")
                 self._query("DELETE FROM unsent")
-                self._query("INSERT INTO fleet SELECT ?1 WHERE ?1 NOTNULL", joining)
+                self._query("DELETE FROM withdrawn WHERE ? ISNULL", joining)
+                self._query("INSERT INTO fleet SELECT ?1, 0 WHERE ?1 NOTNULL", joining)
                 self._query("INSERT INTO unsent SELECT NULL, seq FROM fleet, visits")
 
     def backlog(self) -> int:
         return int(self._query("SELECT count(*) FROM unsent")[0][0])
 
-    def unsent(self) -> tuple[list[UnsentVisit], int]:
-        """Return a batch of new or corrected visits, and the number that acknowledges them."""
+    def unsent(self) -> Upload:
+        """Return a batch of new, corrected or withdrawn visits."""
         self.age.advance()
-        visits, last = [], 0
-        for number, seq, owner, written in self._query(
-            "SELECT unsent.number, seq, people.id, written FROM unsent JOIN visits USING (seq)"
-            " LEFT JOIN people ON people.number = person ORDER BY unsent.number LIMIT ?",
+        [(after,)] = self._query("SELECT coalesce(max(acknowledged), 0) FROM fleet")
+        erased = self._query("SELECT digest FROM withdrawn LIMIT ?", BATCH)
+        upload = Upload([], [digest for (digest,) in erased], after, after)
+        for upload.last, seq, written in self._query(
+            "SELECT number, seq, written FROM unsent JOIN visits USING (seq)"
+            " ORDER BY number LIMIT ?",
             BATCH,
         ):
-            [row], last = self._query(f"{_ROWS} WHERE seq = ?", seq), number
-            visits.append(UnsentVisit(_visit_of(*row), owner, max(self.age.certain - written, 0)))
-        return visits, last
+            [row] = self._query(f"{_ROWS} WHERE seq = ?", seq)
+            upload.visits.append(UnsentVisit(_visit_of(*row), max(self.age.certain - written, 0)))
+        return upload
 
-    def acknowledge(self, last: int) -> None:
+    def acknowledge(self, last: int, erased: Sequence[str]) -> None:
         with self._database:
             self._query("DELETE FROM unsent WHERE number <= ?", last)
+            self._query("UPDATE fleet SET acknowledged = ?", last)
+            self._query(f"DELETE FROM withdrawn WHERE digest IN {_LIST}", json.dumps(erased))
 
     def _oldest_shown(self) -> float:
         self.age.advance()
@@ -293,15 +343,17 @@ class HistoryFile:
         [(application, version, pages)] = self._query(
             "SELECT * FROM pragma_application_id, pragma_user_version, pragma_page_count"
         )
-        if not pages:
-            self._database.executescript(
-                f"BEGIN; {SCHEMA} INSERT INTO history VALUES ('{secrets.token_hex(4)}', 0, 0);"
-                f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}; COMMIT;"
-            )
-        elif application == APPLICATION_ID and version > FORMAT:
+        if application == APPLICATION_ID and version > FORMAT:
             raise sqlite3.NotSupportedError(f"it has format {version}; upgrade recognd")
-        elif application != APPLICATION_ID or len(self._query("SELECT * FROM history")) != 1:
+        if pages and (
+            application != APPLICATION_ID or len(self._query("SELECT * FROM history")) != 1
+        ):
             raise sqlite3.DatabaseError("it is not a recognd history")
+        if version < FORMAT:
+            self._database.executescript(
+                f"BEGIN; {''.join(MIGRATIONS[version:])} PRAGMA application_id = {APPLICATION_ID};"
+                f"PRAGMA user_version = {FORMAT}; COMMIT;"
+            )
 
     def _number(self, person: str | None) -> int | None:
         if person is None:
@@ -315,22 +367,18 @@ class HistoryFile:
 
 
 def _visit_of(_: int, visit: str, camera: str, verdict: str, person: str, *rest: Any) -> PastVisit:
-    start, duration, visitor, pictured, liveness = rest
+    start, duration, visitor, pictured, liveness, correction = rest
     if verdict not in Verdict.__members__.values() or liveness not in list(Liveness):
         raise sqlite3.DatabaseError("a row is garbled")
-    shown = person if verdict == Verdict.KNOWN else None
     return PastVisit(
-        visit,
-        camera,
-        Verdict(verdict),
-        None,
-        shown,
-        start,
-        duration,
-        visitor,
-        bool(pictured),
+        *(visit, camera, Verdict(verdict), None, person, start, duration, visitor, bool(pictured)),
         liveness=Liveness(liveness),
+        correction=correction,
     )
+
+
+def label_of(visit: PastVisit) -> Label:
+    return Label(visit.verdict, visit.person, visit.visitor, visit.correction)
 
 
 def _parse_cursor(cursor: str) -> tuple[str, int]:

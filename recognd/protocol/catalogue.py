@@ -6,20 +6,21 @@ from typing import Any
 
 import msgspec
 
-from recognd.protocol import cameras, faces, fleet, history, people, status, visits
+from recognd.protocol import audit, cameras, faces, fleet, history, people, status, visits
 from recognd.protocol.errors import Code, RecogndError
 from recognd.protocol.requests import Request
 
 REQUESTS = [
     kind
-    for subject in (cameras, faces, fleet, history, people, status, visits)
-    for kind in Request.__subclasses__()
-    if kind.__module__ == subject.__name__
+    for subject in (audit, cameras, faces, fleet, history, people, status, visits)
+    for kind in vars(subject).values()
+    if isinstance(kind, type) and issubclass(kind, Request)
+    if kind.__module__ == subject.__name__ and kind not in (faces.Enrolling, fleet.FleetHistory)
 ]
 _decoder = msgspec.msgpack.Decoder[Request[Any]](reduce(operator.or_, REQUESTS))
 
 
-def decode_request(message: bytes | memoryview) -> Request[Any]:
+def decode_request(message: bytes | memoryview | msgspec.Raw) -> Request[Any]:
     try:
         return _decoder.decode(message)
     except (ValueError, RecursionError) as error:

@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
-from recognd.protocol.attributes import Attributes
+from recognd.protocol.attributes import Attributes, SetsAttributes
 from recognd.protocol.events import Liveness, Verdict
 from recognd.protocol.people import Who
 from recognd.protocol.requests import (
@@ -14,6 +14,7 @@ from recognd.protocol.requests import (
     Label,
     PageSize,
     Picture,
+    R,
     Request,
 )
 
@@ -24,6 +25,9 @@ MAX_STORED_BYTES = 500_000
 Coordinate = Annotated[float, Meta(ge=-MAX_PICTURE_SIDE, le=MAX_PICTURE_SIDE)]
 FaceNumber = Annotated[int, Meta(ge=1)]
 """Counting from the left."""
+FactKey = Annotated[str, Meta(pattern=r"^[0-9a-z_:]{1,64}\Z")]
+Lineage = list[Id]
+"""A random word for each write that led to a fact's value."""
 
 
 class StoredPhoto(Struct, frozen=True):
@@ -33,6 +37,9 @@ class StoredPhoto(Struct, frozen=True):
     impostor: bool
 
 
+CroppedFaces = Annotated[list[StoredPhoto], Meta(min_length=1, max_length=MAX_PICTURES)]
+
+
 class Added(Who):
     added: int
 
@@ -40,12 +47,16 @@ class Added(Who):
 class Restored(Added):
     kept_apart: bool
     """Someone who looks different had the name, so this person has been given another."""
+    summary: str = ""
+    """What has changed."""
+    left_out: int = 0
+    """Photos that were removed here, and stay so."""
 
 
 class Crops(Struct):
     """The faces that would be enrolled from one photo or video."""
 
-    photos: Annotated[list[StoredPhoto], Meta(min_length=1, max_length=MAX_PICTURES)]
+    photos: CroppedFaces
 
 
 class Outcomes(Struct):
@@ -88,14 +99,19 @@ class Ranking(Struct):
     faces: list[RankedFace]
 
 
-class Enroll(Request[Added], kw_only=True):
+class Enrolling(SetsAttributes[R], kw_only=True):
     """A `name` may be new. A `person` in its place must still be enrolled."""
 
     name: str | None = None
     person: Id | None = None
+    force: bool = False
+    namesake: bool = False
+    """Make a new person, even if someone has the name. So does another `external_id`."""
+
+
+class Enroll(Enrolling[Added], kw_only=True):
     pictures: Annotated[list[Picture], Meta(min_length=1, max_length=MAX_PICTURES)]
     face: FaceNumber | None = None
-    force: bool = False
     camera: Label | None = None
     """Where the pictures are from, if they are a camera's frames: a spoof is then refused."""
 
@@ -106,13 +122,10 @@ class Crop(Request[Crops]):
     camera: Label | None = None
 
 
-class EnrollCrops(Request[Outcomes], kw_only=True):
+class EnrollCrops(Enrolling[Outcomes], kw_only=True):
     """Several files at once, so that a stray one is found wherever it comes among them."""
 
-    name: str | None = None
-    person: Id | None = None
     files: Annotated[list[Crops], Meta(min_length=1, max_length=MAX_FILES)]
-    force: bool = False
 
 
 class Restore(Request[Restored]):
@@ -120,6 +133,11 @@ class Restore(Request[Restored]):
     name: str
     photos: Annotated[list[StoredPhoto], Meta(max_length=MAX_RESTORED_PHOTOS)]
     attributes: Attributes | None = None
+    merged_into: Id | None = None
+    lineages: dict[FactKey, Lineage] = field(default_factory=dict)
+    """As the export has them, so that a fleet can tell what is out of date."""
+    revive: bool = False
+    """Bring back someone who was forgotten or removed here."""
 
 
 class Identify(Request[FaceList]):

@@ -1,14 +1,11 @@
 """What the fleet's bridge carries between the daemon and the server, and how the fleet is doing."""
 
 import shlex
-from collections.abc import Container
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
-from recognd.protocol.attributes import Attributes
-from recognd.protocol.changes import Change
-from recognd.protocol.faces import StoredPhoto
+from recognd.protocol.faces import FactKey, Lineage, StoredPhoto
 from recognd.protocol.history import History, PastVisit
 from recognd.protocol.people import Who
 from recognd.protocol.requests import MAX_PAGE, Id, Label, Request
@@ -38,63 +35,56 @@ class Membership(Struct, frozen=True):
     """The server's latest state that this gallery relies on. An older backup will not know it."""
     position: Position = Position()
     read_only: bool = False
+    caught_up: bool = False
+    """Whether it has once had all the news since it joined."""
 
 
-class PhotoKey(NamedTuple):
-    person: Id
-    digest: Id
-
-
-class ListedPhoto(Struct, frozen=True):
-    digest: Id
-    impostor: bool
-    added: float
-
-
-class SharedPerson(Struct):
-    """Someone as the server has them."""
+class Fact(Struct, omit_defaults=True):
+    """One thing that is so of a person: a field, a photo, or that they are `forgotten`."""
 
     person: Id
-    name: str
-    attributes: Attributes
-    edits: Revision
-    photos: list[ListedPhoto]
-
-    def leave_out(self, keys: Container[PhotoKey]) -> None:
-        self.photos = [each for each in self.photos if (self.person, each.digest) not in keys]
-
-
-class Alias(Struct):
-    """The id of someone who has been merged."""
-
-    person: Id
-    into: Id
+    key: FactKey
+    value: Any
+    lineage: Lineage
+    photo: StoredPhoto | None = None
+    """Only on the way to the server."""
+    device: str | None = None
+    """Who sent it there."""
 
 
 class News(Struct):
-    """The next people to have changed on the server after some position, as they are now."""
+    """The next people to have changed on the server after some position, with all their facts."""
 
-    people: Annotated[list[SharedPerson], Meta(max_length=PEOPLE_AT_ONCE)]
-    merged: Annotated[list[Alias], Meta(max_length=PEOPLE_AT_ONCE)]
-    forgotten: Annotated[list[Id], Meta(max_length=MAX_PAGE)]
-    photos: Annotated[list[tuple[Id, StoredPhoto]], Meta(max_length=PHOTOS_AT_ONCE)]
-    """Those that were asked for, each after its person."""
+    people: Annotated[dict[Id, list[Fact]], Meta(max_length=PEOPLE_AT_ONCE)]
+    forgotten: Annotated[list[Fact], Meta(max_length=2 * MAX_PAGE)]
+    photos: Annotated[dict[FactKey, StoredPhoto], Meta(max_length=PHOTOS_AT_ONCE)]
+    """Those that were asked for."""
     position: Position
     mark: Id
     more: bool
 
 
 class Receipt(Struct):
-    lacking: list[PhotoKey]
+    """Photos, by their facts' keys."""
+
+    lacking: list[str]
     """The position moves on once the same news has come with these."""
-    unusable: list[PhotoKey]
+    unusable: list[str]
 
 
 class UnsentVisit(Struct):
     visit: PastVisit
-    owner: str | None
-    """With whom it is erased, even if its verdict names nobody."""
+    """Its `person` is the one with whom it is erased, even if its verdict names nobody."""
     age: float
+
+
+class Upload(Struct):
+    """The next of the history's changes, which are numbered."""
+
+    visits: list[UnsentVisit] = []
+    erased: list[str] = []
+    after: int = 0
+    last: int = 0
 
 
 class Backlog(Struct, frozen=True):
@@ -111,10 +101,8 @@ class Unsent(Struct):
     """The first of what waits to be sent."""
 
     membership: Membership | None
-    changes: list[Change]
-    visits: list[UnsentVisit]
-    last_visit: int
-    """What acknowledges these visits."""
+    facts: list[Fact]
+    upload: Upload
     backlog: Backlog
     days: int
 
@@ -131,7 +119,7 @@ class Clash(Struct):
         first, second = self.first.name, self.second.name
         merge = shlex.join(["recognd", "merge", self.second.person, self.first.person])
         if self.over == "name":
-            problem, remedy = f"Two people were called {first}, so one is {second}", "Rename one"
+            problem, remedy = f"Two people are called {first}", "Give them external ids"
         else:
             problem, remedy = f"{first} and {second} have the same external id", "Edit one"
         return problem, f"{remedy}, or if they are one person, run: {merge}"
@@ -192,6 +180,8 @@ class FleetJoin(Request[Membership]):
 
     fleet: Id
     read_only: bool
+    last_visit: Revision
+    """The server has this device's visits up to here. If it once had more, all are sent again."""
 
 
 class FleetRejoin(Request[Done]):
@@ -206,12 +196,13 @@ class FleetUnsent(Request[Unsent]): ...
 
 
 class FleetSent(Request[Done]):
-    """The server has these changes, by token, and the visits up to one."""
+    """The server has these facts, and the visits up to one."""
 
     joining: Id
     mark: Id | None = None
-    changes: Annotated[list[Id], Meta(max_length=MAX_PAGE)] = field(default_factory=list)
-    last_visit: Revision = 0
+    facts: Annotated[list[Fact], Meta(max_length=MAX_PAGE)] = field(default_factory=list)
+    last_visit: Revision | None = None
+    erased: list[Label] = field(default_factory=list)
 
 
 class FleetReceive(Request[Receipt]):

@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from recognd.protocol.events import Liveness, Verdict
-from recognd.protocol.faces import Added
+from recognd.protocol.faces import Added, Enrolling
 from recognd.protocol.requests import MAX_PAGE, Id, Jpeg, Label, PageSize, Request
 
 Moment = Annotated[float, Meta(ge=-1e12, le=1e12)]
@@ -27,6 +27,8 @@ class PastVisit(Struct):
     external_id: str | None = None
     groups: tuple[str, ...] = ()
     liveness: Liveness = Liveness.UNKNOWN
+    correction: int | None = None
+    """The change in the audit that gave it this verdict."""
 
 
 class HistoryPage(Struct):
@@ -56,6 +58,9 @@ class ReturningStranger(Struct):
     last: float
     camera: str
     """Where they were seen last."""
+    name: str | None = None
+    person: str | None = None
+    """Who they seem to be, now that another of their visits has been named."""
 
 
 class StrangerPage(Struct):
@@ -95,10 +100,7 @@ class StrangerPhoto(Request[Jpeg]):
     visitor: Id
 
 
-class EnrollStranger(Request[Added]):
+class EnrollStranger(Enrolling[Added]):
     """Enrol a returning stranger, and put the name to all of their visits."""
 
     visitor: Id
-    name: str | None = None
-    person: Id | None = None
-    force: bool = False

@@ -1,16 +1,16 @@
 """Listing and changing who is in the gallery.
 
 `person` is an id, and means nobody else whatever has been renamed since. A request that takes a
-`name` in its place looks that up as a name first, and then as an id.
+`name` in its place looks that up as a name first, then as an id, and then as an external id.
 """
 
 import shlex
 from datetime import date
 from typing import Annotated
 
-from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec import Meta, Struct
 
-from recognd.protocol.attributes import Groups, Tag
+from recognd.protocol.attributes import SetsAttributes
 from recognd.protocol.requests import Id, Jpeg, Label, PageSize, Request
 
 PhotoId = Annotated[int, Meta(ge=0, le=2**63 - 1)]
@@ -36,6 +36,7 @@ class PersonEntry(Who):
     groups: tuple[str, ...]
     valid_until: date | None
     expired: bool
+    consent: str | None = None
 
 
 class PeopleList(Struct):
@@ -44,10 +45,11 @@ class PeopleList(Struct):
     """The `after` of the following page, if there is one."""
 
 
-class PhotoEntry(Struct):
+class PhotoEntry(Struct, omit_defaults=True):
     photo: int
     impostor: bool
     added: float
+    removed: bool = False
 
 
 class PhotoList(Struct):
@@ -85,6 +87,8 @@ class People(Request[PeopleList]):
 class Describe(Request[PersonEntry]):
     name: str | None = None
     person: Id | None = None
+    removed: bool = False
+    """Also find someone who has been removed, and is still kept for undo."""
 
 
 class Photos(Request[PhotoList]):
@@ -94,6 +98,8 @@ class Photos(Request[PhotoList]):
     person: Id | None = None
     after: Annotated[str, Meta(pattern=r"^[0-9]{1,19}\Z")] | None = None
     limit: PageSize | None = None
+    removed: bool = False
+    """Also list those that are only kept for undo."""
 
 
 class FindPhoto(Request[PhotoOwner]):
@@ -105,6 +111,7 @@ class FindPhoto(Request[PhotoOwner]):
 
 class Photo(Request[Jpeg]):
     photo: PhotoId
+    removed: bool = False
 
 
 class RemovePhoto(Request[Who]):
@@ -123,21 +130,20 @@ class Rename(Request[Who], kw_only=True):
     old: str | None = None
     new: str
     person: Id | None = None
+    namesake: bool = False
+    """Take the name even if someone else has it."""
 
 
-class Edit(Request[PersonEntry]):
-    """What is left out stays as it is."""
-
+class Edit(SetsAttributes[PersonEntry]):
     person: Id
-    external_id: Tag | UnsetType | None = UNSET
-    groups: Groups | UnsetType = UNSET
-    valid_until: date | UnsetType | None = UNSET
 
 
 class Merge(Request[PersonEntry]):
     person: Id
     into: Id
     force: bool = False
+    dry_run: bool = False
+    """Only say what would remain, however unlike their faces are."""
 
 
 class Forget(Request[Erasure]):

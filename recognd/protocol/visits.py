@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from msgspec import Struct
 
 from recognd.protocol.events import VisitFacts
-from recognd.protocol.faces import Added
-from recognd.protocol.people import Who
+from recognd.protocol.faces import Added, Enrolling
 from recognd.protocol.requests import Id, Jpeg, Label, Request
 
 
@@ -17,13 +16,23 @@ class RecentVisit(VisitFacts):
     present: bool
     corrected: bool
     """Whether there is an `enroll_visit` or a `reject_visit` to undo."""
+    pictured: bool
 
 
 class VisitList(Struct):
     visitors: list[RecentVisit]
 
 
-class Visitors(Request[VisitList]): ...
+class Named(Added):
+    visitor: str | None
+    """The returning stranger whose visit it was."""
+    other_visits: int
+    """Of theirs, which `enroll_stranger` would name too."""
+
+
+class Visitors(Request[VisitList]):
+    faceless: bool = False
+    """Also list those of which no picture is at hand."""
 
 
 class VisitorPhoto(Request[Jpeg]):
@@ -34,20 +43,11 @@ class HistoryPhoto(Request[Jpeg]):
     visit: Label
 
 
-class EnrollVisit(Request[Added]):
+class EnrollVisit(Enrolling[Named]):
     visit: Label
-    name: str | None = None
-    force: bool = False
-    person: Id | None = None
 
 
 class RejectVisit(Request[Added]):
     visit: Label
     name: str | None = None
     person: Id | None = None
-
-
-class UndoVisit(Request[Who]):
-    """Take back the latest correction of a recent visit."""
-
-    visit: Label

@@ -1,7 +1,7 @@
 """Strangers who return: a second, bounded gallery that fills itself, and gives ids, never names."""
 
 import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field, replace
 
 from recognd.plugin import Floats
@@ -38,6 +38,8 @@ class Stranger:
     calls: list[Call] = field(default_factory=list)
     picture: tuple[str, bytes, list[float]] | None = None
     """Once they have returned: a call's visit, with its JPEG and geometry."""
+    named: frozenset[str] = frozenset()
+    """The visits of calls that a user has put a name to. They count again if that is undone."""
 
 
 class Strangers:
@@ -109,18 +111,31 @@ class Strangers:
     def returning(self) -> list[Stranger]:
         return [replace(each) for each in self._known.values() if len(each.calls) > 1]
 
+    def clear(self) -> None:
+        self.drop([*self._known])
+
     def drop(self, visitors: Iterable[str]) -> None:
         for visitor in visitors:
             self._known.pop(visitor, None)
             self._matcher.remove(visitor)
 
-    def take(self, faces: Vectors) -> list[str]:
-        """Drop whichever strangers have these faces, and return their ids."""
-        taken = []
+    def like(self, faces: Vectors) -> list[str]:
+        """Return the ids of whichever strangers have these faces."""
+        found = []
         while visitor := self.recognise(faces):
-            self.drop([visitor])
-            taken.append(visitor)
-        return taken
+            self._matcher.remove(visitor)  # so that the next best shows
+            found.append(visitor)
+        self.add([self._known[visitor] for visitor in found])
+        return found
+
+    def follow(self, visitors: Mapping[str, str | None], erased: Set[str]) -> None:
+        """Take in what the history now says: some visits' visitor ids, and which are gone."""
+        for stranger in list(self._known.values()):
+            visits = {call.visit for call in stranger.calls}
+            if changed := {visit for visit in visits if visit in visitors or visit in erased}:
+                named = {visit for visit in changed if not visitors.get(visit)}
+                stranger.named = stranger.named - changed | named
+                self._keep(stranger, [call for call in stranger.calls if call.visit not in erased])
 
     def expire(self, now: float) -> None:
         oldest = now - self._lifetime
@@ -131,8 +146,10 @@ class Strangers:
         stranger.calls = calls
         if stranger.picture and all(call.visit != stranger.picture[0] for call in calls):
             stranger.picture = None
-        if calls:
-            self._matcher.put(Person(stranger.id, ""), stacked([call.face for call in calls]))
+        if faces := [call.face for call in calls if call.visit not in stranger.named]:
+            self._matcher.put(Person(stranger.id, ""), stacked(faces))
+        elif calls:
+            self._matcher.remove(stranger.id)
         else:
             self.drop([stranger.id])
 

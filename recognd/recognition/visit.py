@@ -147,11 +147,8 @@ class Visit:
         self.is_repeat = is_announced and not is_news and told is not self.liveness.answer
         return is_news or self.is_repeat
 
-    def relabel(self, match: Match) -> None:
-        self.state = State(Phase.ANNOUNCED, match)
-
     def close(self) -> None:
-        self.relabel(self.state.withdrawn or self.match)
+        self.state = State(Phase.ANNOUNCED, self.state.withdrawn or self.match)
         self.liveness.close()
 
     def facts(self) -> VisitFacts:

@@ -108,6 +108,10 @@ class Retention(Table, frozen=True):
     pictures: bool = False
 
 
+class Audit(Table, frozen=True):
+    days: Annotated[int, Meta(ge=1, le=36500)] = 730
+
+
 class Network(Table, frozen=True):
     """Events over TCP, for subscribers that cannot reach the Unix socket."""
 
@@ -191,6 +195,7 @@ class Settings(Table, frozen=True, kw_only=True):
     plugins: dict[str, dict[str, Any]] = field(default_factory=dict)
     cameras: dict[str, Camera] = field(default_factory=dict)
     history: Retention = field(default_factory=Retention)
+    audit: Audit = field(default_factory=Audit)
     network: Network = field(default_factory=Network)
     metrics: Metrics = field(default_factory=Metrics)
     mqtt: Mqtt = field(default_factory=Mqtt)

@@ -12,6 +12,10 @@ from pathlib import Path
 from typing import IO
 from urllib.parse import quote, unquote
 
+from recognd.protocol.errors import RecogndError
+
+STATE_FILES = {"gallery.db": "gallery", "history.db": "history", "tokens.json": "list of tokens"}
+
 
 def private_dir(path: Path) -> Path:
     if not path.is_dir():
@@ -51,6 +55,25 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+@contextmanager
+def writing_out(target: Path, state_dir: Path) -> Iterator[Path]:
+    """As `replacing`, for a file that a user has named, and that must not be one of the state's."""
+    if not target.parent.is_dir():
+        raise RecogndError(f"there is no folder {target.parent}")
+    if target.exists() and not target.is_file():
+        raise RecogndError(f"{target} is not an ordinary file")
+    for name, role in STATE_FILES.items():
+        if target.exists() and (state_dir / name).exists() and target.samefile(state_dir / name):
+            raise RecogndError(f"{target} is the {role} itself")
+    with replacing(target.resolve()) as draft:
+        yield draft
+
+
+def digest_of_id(text: str) -> str:
+    """Stands for an id that must not be kept, and by which it is still known if it comes again."""
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
 def sha256_of(path: Path) -> str:
     """A file is read once, however often this is asked, until it changes."""
     facts = path.stat()
@@ -72,6 +95,9 @@ class Markers:
     def read(self) -> set[str]:
         paths = self._folder.glob(f"{glob.escape(self._prefix)}*")
         return {unquote(path.name.removeprefix(self._prefix)) for path in paths}
+
+    def __contains__(self, word: str) -> bool:
+        return self._path(word).exists()
 
     def add(self, word: str) -> None:
         with private_file(self._path(word)).open("rb") as file:

@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from recognd.daemon.routing import route_of
 from recognd.engine.core import Engine
-from recognd.engine.handlers import route_of
 from recognd.protocol.people import Forget, Rename
 from recognd.settings.file import load_settings
 from recognd.vision.samples import sample_photo

@@ -3,7 +3,7 @@
 import time
 from datetime import date, timedelta
 
-from recognd.bridges.web.login import Login
+from recognd.access.login import Login
 from recognd.system.clock import DAY
 from tests.gallery.helpers import enroll, named
 from tests.history.helpers import DOORS, come, who_came
@@ -44,6 +44,6 @@ def test_a_link_from_a_fast_clock_does_not_last_a_month(tmp_path, monkeypatch):
     login, now = Login(tmp_path), time.time()
     with monkeypatch.context() as patch:
         patch.setattr(time, "time", lambda: now + 31 * DAY)
-        link = login.link_token()
+        link = login.link_token("Ann")
         assert login.open_session(link)
     assert not login.open_session(link)

@@ -18,6 +18,8 @@ from hypothesis import strategies as st
 from recognd.capture.pictures import frame_picture
 from recognd.daemon.worker import MAX_WAITING
 from recognd.demo.clip import Appearance
+from recognd.gallery.facts import FIELDS
+from recognd.gallery.schema import photo_key
 from recognd.gallery.store import Gallery
 from recognd.protocol import wire
 from recognd.protocol.catalogue import REQUESTS, decode_request
@@ -52,7 +54,7 @@ def served():
 def stored(served):
     """A photo as `restore` takes it."""
     gallery = Gallery(served.state_dir / "gallery.db", writable=False)
-    return asdict(gallery.photo(1)[1]) | {"digest": "new"}
+    return asdict(gallery.photo(1)) | {"digest": "new"}
 
 
 def dealer(home):
@@ -113,16 +115,26 @@ def requests(draw, stored):
         "pictures": st.lists(pictures(), min_size=1, max_size=2),
         "width": st.integers(1, 4096),
     }
-    alias = st.fixed_dictionaries({"person": st.sampled_from("ab"), "into": st.sampled_from("ab")})
-    listed = [{"digest": photo["digest"], "impostor": photo["impostor"], "added": 0.0}]
-    person = {"person": "a", "name": draw(NAMES), "attributes": {}, "edits": 0, "photos": listed}
-    news = {"people": [person], "forgotten": ["b"], "photos": [("a", photo)], "mark": "a"}
+    key = photo_key("a", photo["digest"])
+    values = ANYTHING | NAMES | st.sampled_from(["a", "b", True, {"impostor": True, "added": 1}])
+    keys = st.sampled_from([*FIELDS, key, "forgotten", "other"])
+    fact = {"person": st.sampled_from("ab"), "key": keys, "value": values, "lineage": st.just([])}
+    facts = st.lists(st.fixed_dictionaries(fact), max_size=5)
+    news = {"forgotten": [], "photos": {key: photo}, "mark": "a", "position": {}, "more": False}
+    likely |= dict.fromkeys(("dry_run", "faceless", "namesake", "removed", "revive"), st.booleans())
     likely |= dict.fromkeys(("fleet", "joining", "mark"), st.sampled_from("ab"))
     likely |= {
-        "changes": st.just(["a"]),
+        "change": st.integers(1, 40),
+        "consent": NAMES,
+        "credential": NAMES,
+        "erased": st.just(["a"]),
+        "facts": facts,
+        "lineages": st.dictionaries(keys, st.just(["a"]), max_size=3),
+        "merged_into": st.sampled_from([None, "a", "b"]),
+        "request": st.just({"op": "people"}),
         "last_visit": st.integers(0, 3),
         "membership": st.just({"joining": "a"}),
-        "news": alias.map(lambda each: news | {"merged": [each], "position": {}, "more": False}),
+        "news": facts.map(lambda each: news | {"people": {"a": each}}),
         "problem": NAMES,
         "read_only": st.just(False),
     }

@@ -2,8 +2,8 @@
 
 import pytest
 
-from recognd.bridges.web.login import Login
-from recognd.bridges.web.tokens import Scope, Tokens
+from recognd.access.login import Login
+from recognd.access.tokens import Scope, Tokens
 from recognd.client import RecogndError
 from tests.gallery.helpers import counts, enroll, named, no_room_for
 from tests.history.helpers import DOORS, come, holds, who_came
@@ -68,13 +68,13 @@ def test_the_name_is_free_as_soon_as_there_is_room(home, daemon):
 def test_revoking_a_token_and_the_logins(home):
     tokens, login = Tokens(home.state_dir), Login(home.state_dir)
     lost, kept = (tokens.issue(name, list(Scope)) for name in ("lost", "kept"))
-    session = login.open_session(link := login.link_token())
-    assert tokens.find(lost) and login.admits(*session)
+    session = login.open_session(link := login.link_token("Ann"))
+    assert tokens.find(lost) and login.name_of(*session)
     without_room(home)
     home.run("tokens", "revoke", "lost")
     for _ in range(2):
         home.run("web", "--revoke")
-    assert not (tokens.find(lost) or login.admits(*session) or login.open_session(link))
+    assert not (tokens.find(lost) or login.name_of(*session) or login.open_session(link))
     tokens.issue("lost", list(Scope))
     assert tokens.find(kept) and not tokens.find(lost)
     assert not list(home.state_dir.glob("*revoked*"))

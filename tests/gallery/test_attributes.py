@@ -32,7 +32,7 @@ def test_attributes_reach_events_and_survive_export_and_import(home):
     before = home.control.people()
     home.run("export", backup := home.folder / "backup.db")
     home.control.forget("Ann")
-    home.run("import", backup)
+    home.run("import", backup, input="y\n")
     assert home.control.people() == before
 
     [ann] = home.json("edit", "Ann", "--group", "", "--valid-until", "never")
@@ -57,7 +57,7 @@ def test_a_guest_expires_for_good_once_the_clock_has_held(control, monkeypatch):
     control.edit("Ann", valid_until=date.today())
     clocks = [now, 5.0, now, now + 1.1 * DAY, now]
     assert list(map(is_named, clocks)) == [True, False, True, False, True]
-    assert not is_named(now + 1.1 * DAY, held=clock.SETTLED_AFTER)
+    assert not is_named(now + 1.1 * DAY, held=clock.SETTLED_AFTER + 1)
     assert list(map(is_named, [now, 5.0])) == [False, False]
     assert control.edit("Ann", groups=["guests"])["expired"]
     control.edit("Ann", valid_until=date.fromtimestamp(now) + timedelta(1))

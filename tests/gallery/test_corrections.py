@@ -3,10 +3,7 @@
 import pytest
 
 from recognd.demo.clip import Appearance
-from recognd.engine.visitors import MAX_AGE, MAX_VISITS, Visitors
-from recognd.plugin import Box
 from recognd.protocol.errors import RecogndError
-from recognd.recognition.visit import Visit
 from tests.gallery.helpers import counts, enroll, named, one_line, present, query, sample
 from tests.support import ANN, BOB, STRANGER, wait_for
 
@@ -118,14 +115,3 @@ def test_a_user_can_change_their_mind_about_a_visit(home):
     home.control.reject_visit(visit, "Bob")
     home.control.forget("Ann")
     assert impostors("Bob") == 0  # they were pictures of Ann
-
-
-def test_recent_visits_are_bounded_in_number_and_age():
-    visitors = Visitors()
-    for started in range(MAX_VISITS + 5):
-        visit = Visit("door", started, Box(0, 0, 50, 50))
-        visit.portraits = [object()]
-        visitors.remember(visit)
-    assert len(visitors.describe()) == MAX_VISITS
-    visitors.expire(started + MAX_AGE)
-    assert [each.visit for each in visitors.describe()] == [visit.id]

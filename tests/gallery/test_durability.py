@@ -14,6 +14,7 @@ from recognd.gallery import schema
 from recognd.gallery.archive import export_gallery
 from recognd.gallery.store import Gallery, Photo
 from recognd.protocol.errors import RecogndError
+from recognd.protocol.person import Person
 from recognd.settings.file import load_settings
 from tests.gallery.helpers import counts, enroll, named, one_line, query, sample
 from tests.support import ANN, BOB, CAT, wait_for
@@ -40,7 +41,10 @@ def test_a_gallery_in_format_1_still_opens(file, control):
 
 def contents(gallery):
     photos = [row for person in gallery.everyone() for row in gallery.photos(person)]
-    return [(row, gallery.photo(row[0]), gallery.templates(row[0])) for row in photos]
+    return [
+        (row, (gallery.whose(row[0]), gallery.photo(row[0])), gallery.templates(row[0]))
+        for row in photos
+    ]
 
 
 def test_an_older_format_is_migrated_by_its_owner_and_only_read_by_others(home, file):
@@ -57,7 +61,7 @@ def test_an_older_format_is_migrated_by_its_owner_and_only_read_by_others(home, 
     gallery = Gallery(file)
     assert contents(gallery) == read
     assert query(home, "PRAGMA user_version") == [(schema.FORMAT,)]
-    cat, _ = gallery.add("Cat", [(Photo("digest", b"jpeg", []), {})])
+    gallery.add(cat := Person("cat", "Cat"), [(Photo("digest", b"jpeg", []), {})])
     assert gallery.photos(cat)[0][0] == 51
 
 
@@ -208,7 +212,13 @@ def test_export_and_import_move_a_gallery(file, either):
     either.run("forget", "--yes", "Ann")
     either.run("rename", "José", "Pepe")
 
-    assert either.run("import", backup).stdout == "Imported 2 people; 3 new photos\n"
+    unanswered = either.run("import", backup)
+    assert "Ann was forgotten here" in unanswered.stderr
+    assert unanswered.stdout == "Imported 1 person; 0 new photos\n"
+    assert either.run("import", backup, input="y\n").stdout.splitlines() == [
+        "Ann: enrolled, 2 photos added, 1 rejection added",
+        "Imported 2 people; 3 new photos",
+    ]
 
     assert either.json("people") == [before[0], before[1] | {"name": "Pepe"}]
     assert query(either, "SELECT count(*) FROM photos WHERE impostor") == [(1,)]

@@ -3,7 +3,8 @@
 import random
 
 from recognd.gallery.store import Gallery, Photo, Template, open_gallery
-from recognd.protocol.attributes import Attributes
+from recognd.protocol.audit import RECOGND
+from recognd.protocol.person import Person
 
 
 def test_nothing_stays_of_those_who_are_removed_among_many_changes(tmp_path):
@@ -32,16 +33,16 @@ def test_nothing_stays_of_those_who_are_removed_among_many_changes(tmp_path):
         secrets.setdefault(key, [key.encode()])
         if not person or step % 4 == 0:
             photo = Photo(text(key), blob(key, dice.randrange(100, 6000)), [])
-            gallery.add(person.name if person else text(key), [(photo, vectors(key))], key)
+            gallery.add(person or Person(key, text(key)), [(photo, vectors(key))])
         elif step % 4 == 1:
             person = gallery.rename(person, text(key) * dice.randrange(1, 8))
-            gallery.edit(person, Attributes(text(key), (text(key),)))
+            gallery.edit(person, external_id=text(key), groups=[text(key)], consent=text(key) + "é")
         elif step % 4 == 2:
             gallery.add_templates({photo: vectors(key) for photo, _, _ in gallery.photos(person)})
         else:
             assert holds(key)
-            gallery.forget(person.id)
-            gallery.clear_removals()
+            gallery.forget({person.id: RECOGND})
+            gallery.clear_history_backlog()
             assert not holds(key)
             del secrets[key]
 
@@ -61,7 +62,7 @@ def test_no_name_stays_in_the_slack_of_a_page_that_it_has_left(tmp_path):
     gallery._database.execute("PRAGMA synchronous = OFF")
     names = {f"id-{n}": dice.randbytes(dice.randrange(8, 100)).hex() for n in range(150)}
     for key, name in names.items():
-        gallery.add(name, [(Photo(key, b"x", []), {})], key)
+        gallery.add(Person(key, name), [(Photo(key, b"x", []), {})])
     for key in dice.sample(list(names), 120):
-        gallery.forget(key)
+        gallery.forget({key: RECOGND})
         assert names[key][:16].encode() not in path.read_bytes()

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from recognd.gallery.store import Gallery
 from recognd.protocol.errors import RecogndError
 from recognd.protocol.names import MAX_LENGTH, clean_name, name_key
+from recognd.protocol.person import Person
 from tests.gallery.helpers import counts, sample
 from tests.support import ANN
 
@@ -67,9 +68,10 @@ def test_any_name_is_stored_and_found_again(tmp_path):
 
     @given(st.text(st.characters(exclude_categories=("C", "Z")), min_size=1, max_size=30))
     def store(name):
-        person, _ = gallery.add(name, [])
+        person = gallery.find(name) or Person(f"id-{len(people)}", clean_name(name))
+        gallery.add(person, [])
         assert person == people.setdefault(name_key(name), person) == gallery.find(name)
 
     store()
-    assert {person for person, _ in gallery.people()} == set(people.values())
+    assert {person for person, *_ in gallery.people()} == set(people.values())
     assert len(set(people.values())) == len(people)

@@ -53,7 +53,7 @@ def test_an_import_joins_namesakes_only_if_they_are_one_face(home, control, othe
     home.run("export", backup := home.folder / "backup.db")
     control.forget("Ann")
     enroll(control, "Ann", ANN)
-    assert ("imported as Ann (2)" in home.run("import", backup).stdout) == (other == BOB)
-    home.run("import", backup)
+    assert ("imported as Ann (2)" in home.run("import", backup, "-y").stdout) == (other == BOB)
+    home.run("import", backup, "-y")
     assert counts(control) == people
     assert named(control, ANN) == "Ann"

@@ -7,6 +7,7 @@ import pytest
 
 from recognd.client import RecogndError
 from recognd.gallery.store import Gallery
+from recognd.protocol.audit import RECOGND
 from recognd.protocol.history import EnrollStranger, Strangers
 from tests.gallery.helpers import enroll, named, one_line
 from tests.history.helpers import DOORS, come, holds, who_came
@@ -33,7 +34,7 @@ def test_visits_outlive_a_kill_follow_a_rename_and_go_with_their_person(home):
 
     assert [row["name"] for row in home.json("history")] == ["=Anne", None, "=Anne"]
     filters = ["--since", "2h", "--until", "today", "--person", "=anne", "--camera", "gate"]
-    [row] = csv.DictReader(home.run("history", "--csv", *filters).stdout.splitlines())
+    [row] = csv.DictReader(home.run("history", "--csv", *filters).stdout[1:].splitlines())
     assert (row["visit"], row["name"], row["person"]) == (visits[2]["visit"], "'=Anne", ann)
     assert f"{visits[0]['visit']}  =Anne" in home.run("history").stdout.splitlines()[1]
     assert "No visit" in one_line(home.run("history", "--until", "2d"))
@@ -51,7 +52,7 @@ def test_a_removal_that_a_crash_kept_from_the_history_reaches_it_at_the_next_sta
     assert who_came(home) == ["Ann"]
     daemon.kill()
     gallery = Gallery(home.state_dir / "gallery.db")
-    gallery.forget(gallery.require("Ann").id)
+    gallery.forget({gallery.require("Ann").id: RECOGND})
     assert home.json("history") == []
 
 
@@ -65,7 +66,7 @@ def test_a_stranger_keeps_an_id_and_all_their_visits_are_named_at_once(home):
     [stranger] = home.control.ask(Strangers()).strangers
     assert (stranger.visitor, stranger.visits) == (first, 3)
 
-    home.control.ask(EnrollStranger(first, "Dan"))
+    home.control.ask(EnrollStranger(first, name="Dan"))
 
     assert who_came(home) == ["Dan", None, "Ann", "Dan", "Dan"]
     assert [visit["name"] for visit in home.control.visitors()].count("Dan") == 3

@@ -3,13 +3,14 @@
 import sqlite3
 import time
 from contextlib import closing
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recognd.history import store
-from recognd.history.keeper import Keeper
+from recognd.history.keeper import RECENT, Keeper
 from recognd.history.pictures import Picture
 from recognd.protocol.errors import RecogndError, Unavailable
 from recognd.protocol.events import Verdict
@@ -41,7 +42,7 @@ class Device:
     def visit(self, name, person=None, camera="door", start=None, jpeg=None, write=True):
         verdict = Verdict.KNOWN if person else Verdict.STRANGER
         row = PastVisit(name, camera, verdict, None, person, start or self.wall, 1.0)
-        self.keeper.record(row, jpeg and (lambda: Picture(jpeg, [])))
+        self.keeper.record(row, picture=jpeg and (lambda: Picture(jpeg, [])))
         if write:
             self.rows(limit=1)
 
@@ -112,8 +113,7 @@ def test_what_expired_during_a_stop_is_hidden_at_once_and_erased_when_the_clock_
     device.restart(NOW + 31 * DAY)
     device.visit("new")
     assert device.kept() == ["new"]
-    with pytest.raises(RecogndError, match="no picture"):
-        device.keeper.picture("old")
+    assert device.keeper.picture("old") is None
     device.restart(device.wall + 60)
     assert (device.kept(), device.holds(b"a face")) == (["new"], True)
     device.wait(SETTLED_AFTER)
@@ -197,18 +197,17 @@ def test_a_cursor_gives_what_ended_since_even_if_it_began_earlier_or_the_file_is
 
 
 @pytest.mark.parametrize("is_small", [True, False])
-def test_merging_and_erasing_reach_every_row_and_leave_no_bytes(device, monkeypatch, is_small):
+def test_erasing_reaches_every_row_and_leaves_no_bytes(device, monkeypatch, is_small):
     monkeypatch.setattr(store, "QUICK_TO_VACUUM", store.QUICK_TO_VACUUM * is_small)
     device.visit("pictured", "ann-old", jpeg=b"her face")
     for number in range(2400):
         person = ["ann-old", "ann-new", f"other-{number}"][number % 3]
         device.visit(f"{person[0]}-visit-{number * 7919 % 2400}", person, write=False)
-    device.keeper.remove("ann-old", "ann-new")
-    assert len(device.kept(person="ann-new")) == 1000
-    assert (device.kept(person="ann-old"), device.holds(b"ann-old")) == ([], False)
+    assert len(device.keeper.remove("ann-new")) == 800
+    assert (len(device.kept(person="ann-old")), device.holds(b"ann-new")) == (801, False)
     assert device.holds(b"her face")
 
-    device.keeper.remove("ann-new", None)
+    device.keeper.remove("ann-old")
 
     assert len(device.kept()) == 800
     assert not (device.holds(b"ann-") or device.holds(b"her face"))
@@ -238,7 +237,7 @@ def test_a_damaged_file_is_set_aside_until_someone_is_forgotten(device, at):
     device.visit("new")
     assert device.kept() == ["new"]
     assert "damaged" in device.keeper.status().problem
-    device.keeper.remove("ann-id", None)
+    device.keeper.remove("ann-id")
     assert (device.keeper.status().problem, device.holds(b"ann-id")) == (None, False)
 
 
@@ -251,3 +250,17 @@ def test_a_newer_file_is_left_as_it_is(device):
     with pytest.raises(Unavailable, match="upgrade recognd"):
         device.visit("two")
     assert (path.read_bytes(), device.keeper.status().unwritten) == (content, 1)
+
+
+@pytest.mark.parametrize("days", [0, 30])
+def test_recent_faces_are_bounded_in_number_and_age(tmp_path, days):
+    keeper = Keeper(tmp_path, Retention(days=days))
+    for number in range(RECENT + 5):
+        row = PastVisit(f"v{number}", "door", Verdict.STRANGER, None, None, time.time(), 1.0)
+        keeper.record(row, ["a portrait"])
+    assert sum(map(keeper.has_face, keeper.recent())) == RECENT
+    assert (keeper.faces("v4"), keeper.faces("v5")) == ([], ["a portrait"])
+    with patch("time.monotonic", return_value=time.monotonic() + DAY):
+        keeper.expire()
+    assert keeper.recent() and not any(map(keeper.has_face, keeper.recent()))
+    assert bool([*tmp_path.iterdir()]) == bool(days)

@@ -6,9 +6,9 @@ from datetime import date, datetime
 import pytest
 
 from recognd.cli.times import parse_day, parse_moment
-from recognd.history.spreadsheet import HEADING, csv_lines
 from recognd.protocol.events import Verdict
 from recognd.protocol.history import PastVisit
+from recognd.reports.spreadsheet import VISITS
 
 WEDNESDAY = datetime(2027, 1, 13, 15, 30)
 
@@ -51,6 +51,6 @@ def test_what_is_unclear_is_not_guessed(typed):
 
 def test_a_name_stays_text():
     names = ["=1+1", "@SUM(A1)", "+44", "-x", "007", 'Zoë "Z", x;=1', "李雷"]
-    text = csv_lines(PastVisit("v", "door", Verdict.KNOWN, name, "p", 2e9, 1) for name in names)
-    rows = csv.DictReader((HEADING + text).splitlines())
+    text = VISITS.lines(PastVisit("v", "door", Verdict.KNOWN, name, "p", 2e9, 1) for name in names)
+    rows = csv.DictReader((VISITS.heading() + text).splitlines())
     assert [row["name"] for row in rows] == [f"'{name}" for name in names[:5]] + names[5:]

@@ -3,7 +3,8 @@
 import pytest
 
 from recognd.client import Code, RecogndError
-from recognd.engine.handlers import ROUTES
+from recognd.daemon.routing import ROUTES
+from recognd.protocol.audit import OnBehalf
 from recognd.protocol.catalogue import REQUESTS
 from tests.docs.blocks import ROOT
 from tests.gallery.helpers import enroll, sample, scene
@@ -15,7 +16,7 @@ PAGE = (ROOT / "docs/control.md").read_text()
 @pytest.mark.parametrize("kind", REQUESTS)
 def test_a_request_is_documented_and_its_handler_returns_its_reply_type(kind):
     assert f"| `{kind.__struct_config__.tag}`" in PAGE
-    assert ROUTES[kind].answer.__annotations__["return"] is kind.reply_type()
+    assert kind is OnBehalf or ROUTES[kind].handler.__annotations__["return"] is kind.reply_type()
 
 
 def test_every_code_is_documented():

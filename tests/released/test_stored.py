@@ -18,7 +18,10 @@ def run_released(home, release, *arguments):
 
 def contents(home):
     gallery = Gallery(home.state_dir / "gallery.db", writable=False)
-    return [gallery.photo(photo) for (photo,) in query(home, "SELECT id FROM photos ORDER BY id")]
+    return [
+        (gallery.whose(photo), gallery.photo(photo))
+        for (photo,) in query(home, "SELECT id FROM photos ORDER BY id")
+    ]
 
 
 def test_its_gallery_and_its_export(home, release, request):
@@ -30,7 +33,7 @@ def test_its_gallery_and_its_export(home, release, request):
     control = request.getfixturevalue("control")
     assert named(control, ANN) == "Zoë"
     control.forget("Zoë")
-    home.run("import", backup)
+    home.run("import", backup, "--yes")
     assert contents(home) == written
 
 

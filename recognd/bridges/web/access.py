@@ -4,9 +4,10 @@ from collections.abc import Collection
 
 from starlette.requests import Request
 
+from recognd.access.tokens import Scope, Token, Tokens
+from recognd.bridges.web.daemon import CREDENTIAL
 from recognd.bridges.web.guard import PROOF_HEADER
 from recognd.bridges.web.session import Sessions
-from recognd.bridges.web.tokens import Scope, Token, Tokens
 from recognd.protocol.errors import Code, RecogndError
 
 
@@ -16,7 +17,8 @@ class Access:
 
     def check(self, request: Request, scopes: Collection[Scope]) -> None:
         if PROOF_HEADER in request.headers:
-            return self._sessions.check(request)
+            CREDENTIAL.set(self._sessions.check(request))
+            return
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             raise RecogndError("send a token as `Authorization: Bearer TOKEN`", Code.UNAUTHORIZED)
@@ -29,4 +31,5 @@ class Access:
         for scope in scopes:
             if scope not in token.scopes:
                 raise RecogndError(f"that token lacks the scope {scope}", Code.FORBIDDEN)
+        CREDENTIAL.set(secret.strip())
         return token

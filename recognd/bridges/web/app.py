@@ -28,7 +28,7 @@ def create_app(services: Services) -> Starlette:
 
     @asynccontextmanager
     async def following_events(_: Starlette) -> AsyncIterator[None]:
-        task = asyncio.create_task(services.feed.follow(services.activity.hear))
+        task = asyncio.create_task(services.feed.follow())
         yield
         task.cancel()
 

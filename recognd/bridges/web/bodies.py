@@ -31,7 +31,7 @@ class Bodies:
         _check_size(int(request.headers.get("content-length", 0)), limit)
         chunks, size = [], 0
         try:
-            async for chunk in _punctual(request):
+            async for chunk in punctual(request):
                 size += len(chunk)
                 self._held += len(chunk)
                 _check_size(size, limit)
@@ -49,7 +49,7 @@ def _check_size(size: int, limit: int) -> None:
         raise RecogndError(f"the body may have at most {limit:,} bytes", Code.TOO_LARGE)
 
 
-async def _punctual(request: Request) -> AsyncIterator[bytes]:
+async def punctual(request: Request) -> AsyncIterator[bytes]:
     """Each chunk buys time for the next, but little can be saved up."""
     now, stream = asyncio.get_running_loop().time, request.stream()
     deadline = now() + MAX_PAUSE

@@ -3,27 +3,33 @@
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
+import msgspec
 from starlette.concurrency import run_in_threadpool
 
 from recognd.client import Code, Control, RecogndError
 from recognd.client.control import PROMPT
-from recognd.protocol import cameras, history, status, visits
+from recognd.protocol import cameras, status
+from recognd.protocol.audit import OnBehalf
 from recognd.protocol.requests import R, Request
 
 T = TypeVar("T")
 
 MAX_WAIT = 15.0
-BETWEEN_FRAMES = (
-    cameras.Preview,
-    cameras.Snapshot,
-    history.StrangerPhoto,
-    status.Status,
-    visits.VisitorPhoto,
-    visits.Visitors,
-)
+BETWEEN_FRAMES = (cameras.Preview, cameras.Snapshot, status.Status)
 """What the daemon answers on the thread that runs the cameras' pipelines."""
+CREDENTIAL = ContextVar[str]("credential")
+"""That of the request being served."""
+
+
+class CallersControl(Control):
+    """Asks in the caller's name, so that the audit has that, and not this process's account."""
+
+    def _exchange(self, message: bytes, timeout: float | None) -> bytes:
+        request = OnBehalf(CREDENTIAL.get(), msgspec.Raw(message))
+        return super()._exchange(msgspec.msgpack.encode(request), timeout)
 
 
 class Room:

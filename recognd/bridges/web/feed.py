@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
@@ -52,21 +52,23 @@ class Feed:
         """Tells this process's ids from those of an earlier one."""
         self._entries: deque[_Entry] = deque(maxlen=MAX_KEPT)
         self._latest = 0
+        self.gallery_changed_at = 0.0
         self._news = asyncio.Event()
         self._closed = False
 
-    async def follow(self, listener: Callable[[Event], Awaitable[None]]) -> None:
+    async def follow(self) -> None:
         while True:
             with suppress(RecogndError):  # any request fails alike, and says why
                 async with AsyncSubscriber(self._runtime_dir) as events:
                     async for event in events:
                         self.add(event)
-                        await listener(event)
             await asyncio.sleep(TICK)
 
     def add(self, event: Event) -> None:
         if isinstance(event, Gap | Silence):
             return self._append(GAP if isinstance(event, Gap) else SILENCE, MAX_AGE)
+        if isinstance(event, GalleryChange):
+            self.gallery_changed_at = event.time
         if isinstance(event, GalleryChange) and event.action == "forgotten":
             kept = [entry for entry in self._entries if entry.event.get("person") != event.person]
             self._entries = deque(kept, MAX_KEPT)

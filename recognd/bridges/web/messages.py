@@ -31,6 +31,8 @@ STATUSES: dict[str, int] = {
     Code.FORBIDDEN: 403,
     Code.NOT_FOUND: 404,
     Code.TOO_SLOW: 408,
+    Code.AMBIGUOUS: 409,
+    Code.DEPENDED_ON: 409,
     Code.NAME_TAKEN: 409,
     Code.EXTERNAL_ID_TAKEN: 409,
     Code.ALREADY_ENROLLED: 409,
@@ -84,7 +86,9 @@ def refusal_of(error: Exception) -> tuple[int, dict[str, Any]]:
     if not isinstance(error, RecogndError):
         error = RecogndError(f"bad request: {error}", Code.BAD_REQUEST)
     reply = error.as_reply()
-    reply["error"] = re.sub(r"--force$", "force=true", reply["error"]).replace("--face N", "face=N")
+    reply["error"] = re.sub(r"use --(force|namesake)\b", r"use \1=true", reply["error"]).replace(
+        "--face N", "face=N"
+    )
     return STATUSES.get(error.code, STATUSES[Code.REFUSED]), reply
 
 

@@ -10,12 +10,12 @@ from ipaddress import ip_address
 import uvicorn
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
+from recognd.access.login import Login
+from recognd.access.tokens import Tokens
 from recognd.bridges.web.app import create_app
 from recognd.bridges.web.bodies import HangUp
 from recognd.bridges.web.guard import Guard
-from recognd.bridges.web.login import Login
 from recognd.bridges.web.services import Services
-from recognd.bridges.web.tokens import Tokens
 from recognd.protocol.errors import RecogndError
 from recognd.settings import Settings, Web
 

@@ -4,8 +4,8 @@ import msgspec
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from recognd.access.login import SESSION_SECONDS, Login
 from recognd.bridges.web.guard import API, PROOF_HEADER
-from recognd.bridges.web.login import SESSION_SECONDS, Login
 from recognd.protocol.errors import Code, RecogndError
 
 
@@ -36,14 +36,21 @@ class Sessions:
         return response
 
     def sign_out(self, request: Request) -> Response:
+        if PROOF_HEADER in request.headers:
+            self._login.end_session(request.cookies[_cookie_name(request)])
         response = JSONResponse({})
         response.delete_cookie(_cookie_name(request), path=API)
         return response
 
-    def check(self, request: Request) -> None:
-        cookie = request.cookies.get(_cookie_name(request), "")
-        if not self._login.admits(cookie, request.headers[PROOF_HEADER]):
+    def check(self, request: Request) -> str:
+        """Return the credential by which the daemon can tell whose session it is."""
+        cookie, proof = (
+            request.cookies.get(_cookie_name(request), ""),
+            request.headers[PROOF_HEADER],
+        )
+        if not self._login.name_of(cookie, proof):
             raise RecogndError("sign in first", Code.UNAUTHORIZED)
+        return f"{cookie} {proof}"
 
 
 def _cookie_name(request: Request) -> str:

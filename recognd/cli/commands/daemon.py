@@ -1,6 +1,7 @@
 """Running the daemon, and looking in on it."""
 
 import os
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -21,7 +22,8 @@ def run(config: Path | None) -> None:
     """Run the daemon in the foreground."""
     from recognd.daemon import main
 
-    main.run(config)
+    if main.run(config):
+        os.execv(sys.executable, sys.orig_argv)
     os._exit(0)  # a thread blocked inside FFmpeg or a plugin would abort a normal exit
 
 

@@ -8,6 +8,7 @@ import click
 import msgspec
 
 from recognd.cli.access import gallery_control, settings_of
+from recognd.cli.options import yes_option
 from recognd.cli.output import count, json_option, print_json
 from recognd.cli.table import table_lines
 from recognd.protocol.errors import RecogndError, Unavailable
@@ -32,7 +33,7 @@ def fleet(context: click.Context) -> None:
     names the database.
     """
     if context.invoked_subcommand is None:
-        from recognd.bridges.fleet import main
+        from recognd.fleet import main
 
         main.run(settings_of(context.obj))
 
@@ -42,7 +43,7 @@ def fleet(context: click.Context) -> None:
 @click.pass_obj
 def devices(config: Path | None, as_json: bool) -> None:
     """List the devices, each as it was at its last contact."""
-    from recognd.bridges.fleet.server import Server
+    from recognd.fleet.server import Server
 
     with Server(settings_of(config).fleet) as server:
         listed = server.devices().devices
@@ -65,7 +66,7 @@ def grant(role: str, read_only: bool, plain_password: bool, url: str | None) -> 
     The SQL also creates or migrates the schema. The password goes to stderr, or with --run to
     stdout. The SQL holds only its hash, unless you give --plain-password.
     """
-    from recognd.bridges.fleet import roles
+    from recognd.fleet import roles
 
     password = secrets.token_urlsafe(24)
     statements = roles.grant(role, password, read_only=read_only, hashed=not plain_password)
@@ -85,16 +86,25 @@ def grant(role: str, read_only: bool, plain_password: bool, url: str | None) -> 
 @run_option
 def revoke(role: str, url: str | None) -> None:
     """Shut a device's ROLE out, and end its connections."""
-    from recognd.bridges.fleet import roles
+    from recognd.fleet import roles
 
     _administer(roles.revoke(role), url)
 
 
 @fleet.command()
-@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@run_option
+def upgrade(url: str | None) -> None:
+    """Bring the database up to this recognd's format. Older devices then wait for their upgrade."""
+    from recognd.fleet import schema
+
+    _administer([schema.script()], url)
+
+
+@fleet.command()
+@yes_option
 @click.pass_obj
 def rejoin(config: Path | None, yes: bool) -> None:
-    """Start afresh with a new or restored database.
+    """Start afresh with a new or restored database, or in the place of another device.
 
     This device offers it everyone that it has, and the ids of those who were forgotten.
     """
@@ -118,7 +128,7 @@ def leave(config: Path | None) -> None:
 
 
 def _administer(statements: list[str], url: str | None) -> None:
-    from recognd.bridges.fleet.server import Server
+    from recognd.fleet.server import Server
     from recognd.settings import Fleet
 
     if url is None:

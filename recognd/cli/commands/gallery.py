@@ -1,18 +1,17 @@
-"""Listing, changing and moving the gallery."""
+"""Listing and changing the gallery."""
 
-import sys
 import time
-from contextlib import closing, suppress
-from functools import partial
+from contextlib import suppress
 from pathlib import Path
 
 import click
 import msgspec
 
-from recognd.cli.access import daemon_control, gallery_control, settings_of
-from recognd.cli.output import Progress, count, describe_person, json_option, print_json
+from recognd.cli.access import daemon_control, gallery_control
+from recognd.cli.options import yes_option
+from recognd.cli.output import count, describe_person, json_option, print_json
 from recognd.protocol.errors import NotRunning, RecogndError
-from recognd.protocol.people import Describe, Forget, People, erasure_advice, merge_advice
+from recognd.protocol.people import Describe, Forget, People, Rename, erasure_advice, merge_advice
 from recognd.protocol.status import Status
 
 
@@ -38,7 +37,7 @@ def people(config: Path | None, as_json: bool) -> None:
 
 @click.command()
 @click.argument("name")
-@click.option("--remove", type=int, metavar="ID", help="Erase one photo, or take back a `reject`.")
+@click.option("--remove", type=int, metavar="ID", help="Remove one photo, or take back a `reject`.")
 @json_option
 @click.pass_obj
 def photos(config: Path | None, name: str, remove: int | None, as_json: bool) -> None:
@@ -62,23 +61,25 @@ def photos(config: Path | None, name: str, remove: int | None, as_json: bool) ->
 @click.command()
 @click.argument("old")
 @click.argument("new")
+@click.option("--namesake", is_flag=True, help="Take the name even if someone else has it.")
 @click.pass_obj
-def rename(config: Path | None, old: str, new: str) -> None:
+def rename(config: Path | None, old: str, new: str, namesake: bool) -> None:
     """Change a person's name. Their id stays."""
     with gallery_control(config) as control:
-        click.echo(f"{old} is now {control.rename(old, new)['name']}")
+        renamed = control.ask(Rename(old=old, new=new, namesake=namesake))
+    click.echo(f"{old} is now {renamed.name}")
 
 
 @click.command()
 @click.argument("name")
-@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@yes_option
 @click.pass_obj
 def forget(config: Path | None, name: str, yes: bool) -> None:
     """Erase a person, with their photos, templates and visits."""
     request = Forget(name)
     if not yes:
         with gallery_control(config) as control:
-            person = control.ask(Describe(name))
+            person = control.ask(Describe(name, removed=True))
         stored, request = count(person.photos, "photo"), Forget(person=person.person)
         click.confirm(
             f"Erase {person.name}, {stored} and their visits for good?", abort=True, err=True
@@ -120,66 +121,4 @@ def reject(config: Path | None, visit: str, name: str | None) -> None:
     click.echo(f"That face will no longer be taken for {reply['name']}")
 
 
-@click.command()
-@click.argument("visit")
-@click.pass_obj
-def undo(config: Path | None, visit: str) -> None:
-    """Take back `enroll --visit` or `reject` for a recent VISIT."""
-    reply = daemon_control(config).undo_visit(visit)
-    click.echo(f"That visit's faces are no longer stored for {reply['name']}")
-
-
-@click.command()
-@click.argument("file", type=click.Path(path_type=Path, dir_okay=False, readable=False))
-@click.pass_obj
-def export(config: Path | None, file: Path) -> None:
-    """Write the gallery to FILE, as a backup or for another device."""
-    from recognd.gallery.archive import export_gallery
-
-    written = export_gallery(settings_of(config).gallery_file, file)
-    click.echo(f"Exported {count(written, 'person', 'people')} to {file}")
-
-
-@click.command("import")
-@click.argument("file", type=click.Path(path_type=Path, readable=False))
-@click.option("--salvage", is_flag=True, help="Take what is sound from a damaged file.")
-@click.pass_obj
-def import_(config: Path | None, file: Path, salvage: bool) -> None:
-    """Add the people in an exported FILE. Nobody is removed."""
-    from recognd.gallery.archive import open_archive, restore_requests
-
-    added, imported, failures = 0, set(), []
-    progress = Progress("importing people")
-
-    def report(name: str, error: RecogndError) -> None:
-        failures.append(name)
-        progress.clear()
-        click.echo(f"recognd: {name}: {error}", err=True)
-
-    with closing(open_archive(file)) as archive:
-        if not salvage:
-            archive.check()
-        everyone = archive.everyone()
-        with gallery_control(config) as control:
-            for done, person in enumerate(everyone, 1):
-                try:
-                    for request in restore_requests(archive, person, partial(report, person.name)):
-                        reply = control.call("restore", **request)
-                        added += reply["added"]
-                        if reply["kept_apart"]:
-                            progress.clear()
-                            click.echo(
-                                f"{person.name} does not look like the {person.name} who is "
-                                f"enrolled here, and was imported as {reply['name']}"
-                            )
-                        imported.add(person)
-                except NotRunning:
-                    raise
-                except RecogndError as error:
-                    report(person.name, error)
-                progress(done, len(everyone))
-    click.echo(f"Imported {count(len(imported), 'person', 'people')}; {count(added, 'new photo')}")
-    sys.exit(1 if failures else 0)
-
-
-COMMANDS = [people, photos, rename, forget, visitors, reject, undo, export, import_]
+COMMANDS = [people, photos, rename, forget, visitors, reject]

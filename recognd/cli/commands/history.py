@@ -8,31 +8,22 @@ import click
 import msgspec
 
 from recognd.cli.access import gallery_control, settings_of
-from recognd.cli.output import json_option, print_json
-from recognd.cli.times import moment
+from recognd.cli.options import report_options
+from recognd.cli.output import print_json
 from recognd.protocol.fleet import FleetHistory, FleetVisit
 from recognd.protocol.history import History, PastVisit
 from recognd.protocol.people import Describe
 from recognd.protocol.requests import MAX_PAGE
+from recognd.reports.spreadsheet import FLEET_VISITS, VISITS
 
 
 @click.command()
-@click.option(
-    "--since",
-    metavar="TIME",
-    callback=moment,
-    help="Such as yesterday, monday, 2h, 14:30 or 2027-01-31.",
-)
-@click.option(
-    "--until", metavar="TIME", callback=moment, help="Likewise. A day counts up to its end."
-)
+@report_options
 @click.option("--person", metavar="NAME", help="Only this person's visits.")
 @click.option("--visitor", metavar="ID", help="Only this returning stranger's.")
 @click.option("--camera", metavar="CAMERA", help="Only those at this camera.")
 @click.option("--fleet", is_flag=True, help="Every device's visits, from the fleet's database.")
 @click.option("--device", metavar="DEVICE", help="Only this device's, from there.")
-@json_option
-@click.option("--csv", "as_csv", is_flag=True, help="Print CSV, for a spreadsheet.")
 @click.pass_obj
 def history(
     config: Path | None,
@@ -47,28 +38,22 @@ def history(
     as_csv: bool,
 ) -> None:
     """List past visits, oldest first."""
-    from recognd.history.spreadsheet import FLEET_HEADING, HEADING, csv_lines
-
-    if as_json and as_csv:
-        raise click.UsageError("give --json or --csv, not both")
-    if since is not None and until is not None and since > until:
-        raise click.UsageError("--since is later than --until")
     person_id = None
     if person is not None:
         with gallery_control(config) as control:
-            person_id = control.ask(Describe(person)).person
+            person_id = control.ask(Describe(person, removed=True)).person
     filters = since, until, person_id, visitor, camera
     if fleet or device is not None:
         query = FleetHistory(*filters, limit=MAX_PAGE, device=device)
-        heading, pages = FLEET_HEADING, _fleet_pages(config, query)
+        table, pages = FLEET_VISITS, _fleet_pages(config, query)
     else:
-        heading, pages = HEADING, _own_pages(config, History(*filters, limit=MAX_PAGE))
+        table, pages = VISITS, _own_pages(config, History(*filters, limit=MAX_PAGE))
     for number, visits in enumerate(pages):
         if as_json:
             for visit in visits:
                 print_json(msgspec.to_builtins(visit))
         elif as_csv:
-            click.echo(heading * (number == 0) + csv_lines(visits), nl=False)
+            click.echo(table.heading() * (number == 0) + table.lines(visits), nl=False)
         elif visits:
             click.echo("\n".join(_table(visits, with_heading=number == 0)))
         else:
@@ -81,7 +66,7 @@ def _own_pages(config: Path | None, query: History) -> Iterator[Sequence[PastVis
 
 
 def _fleet_pages(config: Path | None, query: FleetHistory) -> Iterator[Sequence[PastVisit]]:
-    from recognd.bridges.fleet.server import Server
+    from recognd.fleet.server import Server
 
     with Server(settings_of(config).fleet) as server:
         yield from server.history_pages(query)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from recognd.bridges.web.tokens import Scope, Tokens
+from recognd.access.tokens import Scope, Tokens
 from recognd.cli.access import settings_of
 from recognd.cli.output import json_option, print_json
 from recognd.cli.table import table_lines

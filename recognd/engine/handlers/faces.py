@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 
 import numpy as np
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from recognd.engine import enrolling
 from recognd.engine.cameras import require_camera
 from recognd.engine.core import Engine
 from recognd.engine.routes import Needs, answers
+from recognd.gallery.archive import add_missing, check_revival, was_removed
 from recognd.gallery.enrolment import Candidate, from_pictures, from_stored
 from recognd.gallery.store import Photo
 from recognd.plugin import Image
-from recognd.protocol.attributes import Attributes
 from recognd.protocol.errors import RecogndError
 from recognd.protocol.faces import (
     Added,
@@ -28,15 +28,17 @@ from recognd.protocol.faces import (
     Restored,
     StoredPhoto,
 )
+from recognd.protocol.person import Person
 from recognd.protocol.requests import Picture
+from recognd.protocol.steps import PHOTO, in_words
 from recognd.recognition.identify import identify
 from recognd.recognition.liveness import of_stills
 
 
 @answers(Needs.MODELS)
 def enroll(engine: Engine, request: Enroll) -> Added:
-    name = engine.name_to_enroll(request.name, request.person)
-    return enrolling.enroll(engine, name, _faces_in(engine, request), request.force)
+    person = enrolling.subject_of(engine, request)
+    return enrolling.enroll(engine, person, _faces_in(engine, request), request)
 
 
 @answers(Needs.MODELS)
@@ -48,7 +50,7 @@ def crop(engine: Engine, request: Crop) -> Crops:
 def enroll_crops(engine: Engine, request: EnrollCrops) -> Outcomes:
     files = [_candidates(engine, file.photos) for file in request.files]
     outcomes = enrolling.enroll_together(
-        engine, engine.name_to_enroll(request.name, request.person), files, request.force
+        engine, enrolling.subject_of(engine, request), files, request
     )
     return Outcomes(
         [each.as_reply() if isinstance(each, RecogndError) else asdict(each) for each in outcomes]
@@ -58,27 +60,33 @@ def enroll_crops(engine: Engine, request: EnrollCrops) -> Outcomes:
 @answers(Needs.MODELS)
 def restore(engine: Engine, request: Restore) -> Restored:
     """Add what is missing. What has been decided here, such as a new name, stands."""
-    gallery, name = engine.gallery, request.name
+    gallery, kept_apart = engine.gallery, False
+    check_revival(gallery, request)
     faces = _candidates(engine, request.photos)
     own = [face for face in faces if not face.photo.impostor]
-    person, kept_apart = gallery.with_id(request.person), False
-    if not person and (namesake := gallery.find(name)):
-        shares_a_photo = any(gallery.owner_of(face.photo.digest) == namesake for face in own)
-        if shares_a_photo or not own or enrolling.is_same_person(engine, namesake, own):
-            person = namesake
-        else:
-            name, kept_apart = gallery.free_name(name), True
-    present = gallery.digests(person) if person else {}
+    if not (gallery.stored(request.person) or request.merged_into):
+        namesakes = gallery.called(request.name)
+        external_id = request.attributes and request.attributes.external_id
+        unparted = [
+            each for each in namesakes if not external_id or each.external_id in (None, external_id)
+        ]
+        if same := [each for each in unparted if enrolling.is_same_person(engine, each, own)]:
+            request = replace(request, person=same[0].id, lineages={})
+        elif unparted:
+            request, kept_apart = replace(request, name=gallery.free_name(request.name)), True
+    person = gallery.heir(request.person) or gallery.heir(request.merged_into or request.person)
+    person = person or Person(request.person, request.name)
+    present = gallery.digests(person)
     new = [face for face in faces if face.photo.digest not in present]
-    for face in new:
+    wanted = [face for face in new if not was_removed(gallery, request, face.photo)]
+    for face in wanted:
         if not face.photo.impostor:
             enrolling.is_enrolled(engine, face.photo, person)
-    has_own = person and gallery.attributes(person) != Attributes()
-    attributes = None if has_own or request.attributes == Attributes() else request.attributes
-    added = enrolling.store(
-        engine, "enrolled", person.name if person else name, new, request.person, attributes
-    )
-    return Restored(**asdict(added), kept_apart=kept_apart)
+    step = add_missing(gallery, request, enrolling.with_templates(wanted))
+    person = gallery.heir(request.person) or person
+    added = sum(key.startswith(PHOTO) for key in step)
+    summary = in_words(step, lambda _: person.name)
+    return Restored(person.name, person.id, added, kept_apart, summary, len(new) - len(wanted))
 
 
 @answers(Needs.MODELS)

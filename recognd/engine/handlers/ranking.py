@@ -20,7 +20,7 @@ def rank(engine: Engine, request: Rank) -> Ranking:
     if request.person:
         among = [engine.gallery.require(person_id=request.person)]
     elif request.count > 1:
-        among = [person for person, _ in engine.gallery.people()]
+        among = engine.gallery.everyone()
     faces = [
         RankedFace(
             box=[round(value) for value in face.detection.box],

@@ -4,7 +4,7 @@ import json
 
 import requests
 
-from recognd.bridges.web.tokens import Scope, Tokens
+from recognd.access.tokens import Scope, Tokens
 from tests.support import PATIENCE
 
 

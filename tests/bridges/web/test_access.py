@@ -5,8 +5,8 @@ import stat
 
 import pytest
 
+from recognd.access.login import Login
 from recognd.bridges.web.api.routes import OPERATIONS
-from recognd.bridges.web.login import Login
 from tests.bridges.web.console import Console
 from tests.support import CAT
 
@@ -39,9 +39,17 @@ def test_every_route_needs_both_halves_of_the_login(household, console):
 
 def test_only_a_fresh_link_of_this_console_signs_in(household, console, tmp_path):
     session = console.credentials["Cookie"].split("=")[1]
-    expired = Login(household.state_dir).link_token(seconds=-1)
+    expired = Login(household.state_dir).link_token("Ann", seconds=-1)
     extended = "f" + console.token[1:]
-    for token in ("wrong", "é", "--", expired, extended, session, Login(tmp_path).link_token()):
+    for token in (
+        "wrong",
+        "é",
+        "--",
+        expired,
+        extended,
+        session,
+        Login(tmp_path).link_token("Ann"),
+    ):
         reply = console.sign_in(token)
         assert (reply.status, reply.headers["set-cookie"]) == (401, None), token
     for body in (b"", b"[]", b'{"token": 1}', b'{"token": "\xff"}'):

@@ -12,11 +12,11 @@ import cv2
 import numpy as np
 import pytest
 
+from recognd.access.tokens import Scope
 from recognd.bridges.web.api.routes import OPERATIONS
 from recognd.bridges.web.bodies import MAX_PAUSE, MAX_UPLOAD_BYTES
 from recognd.bridges.web.compreface.routes import handlers
 from recognd.bridges.web.compreface.subjects import Subjects
-from recognd.bridges.web.tokens import Scope
 from recognd.vision.samples import sample_photo
 from tests.bridges.web.callers import Caller, events_in
 from tests.docs.blocks import ROOT

@@ -13,8 +13,8 @@ from compreface import CompreFace
 from hypothesis import given
 from hypothesis import strategies as st
 
+from recognd.access.tokens import Scope
 from recognd.bridges.web.compreface.recognition import similarity
-from recognd.bridges.web.tokens import Scope
 from recognd.protocol.faces import Resemblance
 from tests.bridges.web.callers import Caller
 from tests.bridges.web.console import Console

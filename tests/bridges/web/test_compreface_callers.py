@@ -110,7 +110,7 @@ def test_deleting_everything_leaves_people_who_can_be_backed_up_and_named_again(
 
     office.run("export", backup := office.folder / "backup.db")
     control.forget("Bob")
-    office.run("import", backup)
+    office.run("import", backup, "--yes")
     assert counts(control) == {"Ann": 0, "Bob": 0}
 
     ok("POST", f"{API}/subjects", json={"subject": "Bob"})

@@ -40,7 +40,7 @@ def test_real_replies_are_within_the_schema(site, schema):
     [stranger] = site.control.call("strangers")["strangers"]
     cat = site.control.enroll("Cat", sample(CAT, 1))["person"]
     site.control.submit("door", scene((ANN, 320, 1.5)))
-    ids = {"camera": "door", "person": cat, "photo": 1, "visit": visit["visit"]} | stranger
+    ids = stranger | {"camera": "door", "person": cat, "photo": 1, "visit": visit["visit"]}
     options = {
         "identify": {"data": sample(ANN, 6)},
         "submit_stills": {"data": scene((ANN, 320, 1.5))},

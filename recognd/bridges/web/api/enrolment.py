@@ -4,15 +4,13 @@ import asyncio
 from functools import partial
 from typing import Any
 
-import msgspec
 from starlette.requests import ClientDisconnect
 
 from recognd.bridges.web.api.operation import Call
 from recognd.bridges.web.photos import enroll_crops, pictures_in
 from recognd.client import Code, Control, RecogndError
 from recognd.protocol.cameras import Snapshot
-from recognd.protocol.faces import Added, Crop, Crops, Enroll, FaceNumber
-from recognd.protocol.requests import Id
+from recognd.protocol.faces import Added, Crop, CroppedFaces, Crops, Enroll, Enrolling, FaceNumber
 
 CAPTURE_FRAMES = 15
 CAPTURE_SECONDS = 7.5
@@ -20,16 +18,13 @@ CAPTURE_SECONDS = 7.5
 CHOICE_SIDE = 160
 
 
-class Newcomer(msgspec.Struct):
+class Newcomer(Enrolling[Added], kw_only=True):
     name: str
     face: FaceNumber | None = None
-    force: bool = False
 
 
-class Captured(Crops):
-    name: str | None = None
-    person: Id | None = None
-    force: bool = False
+class Captured(Enrolling[Added], kw_only=True):
+    photos: CroppedFaces
 
 
 async def from_photo(call: Call) -> Added:

@@ -95,6 +95,8 @@ def _without_null(schema: Schema) -> Schema:
 def _body(operation: Operation, schemas: dict[Any, Schema]) -> Schema:
     if operation.body is Body.JSON:
         return {"application/json": {"schema": schemas[operation.in_body]}}
+    if operation.body is Body.FILE:
+        return {"application/octet-stream": {"schema": BINARY}}
     several = {"type": "array", "items": BINARY, "minItems": 1, "maxItems": MAX_PICTURES}
     file = several if operation.body is Body.PHOTOS else BINARY
     form = {"type": "object", "properties": {"file": file}, "required": ["file"]}

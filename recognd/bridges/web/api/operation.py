@@ -2,20 +2,21 @@
 
 import re
 from collections.abc import Awaitable, Callable, Collection
+from contextlib import nullcontext
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
-from typing import Any, NamedTuple, get_origin
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
 from starlette.requests import Request
 from starlette.responses import Response
 
+from recognd.access.tokens import Scope
 from recognd.bridges.web.bodies import MAX_JSON_BYTES, MAX_UPLOAD_BYTES, form_of, is_form
 from recognd.bridges.web.messages import jpeg_reply, json_reply
 from recognd.bridges.web.services import Services
-from recognd.bridges.web.tokens import Scope
 from recognd.protocol.errors import Code, RecogndError
 from recognd.protocol.requests import Jpeg, PageSize
 from recognd.protocol.requests import Request as Question
@@ -29,6 +30,8 @@ class Body(Enum):
     """It holds the fields that are not in the path. Otherwise the query does."""
     PHOTO = auto()
     PHOTOS = auto()
+    FILE = auto()
+    """Too large for memory: `answer` reads it."""
 
 
 class Call(NamedTuple):
@@ -91,7 +94,8 @@ class Operation:
         fields |= _fields_of(self._query(request), self.in_query)
         limits = {Body.NONE: MAX_JSON_BYTES, Body.JSON: self.max_json_bytes}
         limit = limits.get(self.body, MAX_UPLOAD_BYTES)
-        async with services.bodies.reading(request, limit) as body:
+        is_read = self.body is not Body.FILE
+        async with services.bodies.reading(request, limit) if is_read else nullcontext(b"") as body:
             if self.method == "DELETE" and body.strip():  # which was meant to narrow it
                 raise RecogndError("a deletion takes no body", Code.BAD_REQUEST)
             if self.body is Body.JSON:
@@ -124,8 +128,10 @@ class Operation:
 
     @cached_property
     def _lists(self) -> set[str]:
-        fields = msgspec.structs.fields(self.in_query)
-        return {each.name for each in fields if get_origin(each.type) is list}
+        described = msgspec.inspect.type_info(self.in_query)
+        assert isinstance(described, msgspec.inspect.StructType)
+        lists = msgspec.inspect.ListType | msgspec.inspect.VarTupleType
+        return {each.name for each in described.fields if isinstance(each.type, lists)}
 
     @property
     def _other_fields(self) -> set[str]:

@@ -2,27 +2,45 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
+from typing import Any
 
 import msgspec
+from msgspec.structs import astuple
 from starlette.responses import StreamingResponse
 from starlette.types import Receive, Send
 from starlette.types import Scope as Connection
 
-from recognd.bridges.web.activity import Overview
+from recognd.access.tokens import Scope
 from recognd.bridges.web.api.operation import Call
+from recognd.bridges.web.bodies import MAX_UPLOAD_BYTES
 from recognd.bridges.web.feed import Wanted
-from recognd.bridges.web.tokens import Scope
-from recognd.history.spreadsheet import HEADING, csv_lines
+from recognd.protocol.audit import Audit
 from recognd.protocol.cameras import Preview
 from recognd.protocol.errors import Code, RecogndError
-from recognd.protocol.fleet import FleetHistoryPage
-from recognd.protocol.history import History, HistoryPage
+from recognd.protocol.history import History
 from recognd.protocol.people import Photo, Photos
-from recognd.protocol.requests import MAX_PAGE, Jpeg
-from recognd.protocol.status import CameraStatus, Status
+from recognd.protocol.requests import MAX_PAGE, Jpeg, Label
+from recognd.protocol.status import CameraStatus, Report, Status
+from recognd.protocol.visits import RecentVisit, Visitors
+from recognd.reports import spreadsheet
+from recognd.system.clock import zone_called
 
-BYTE_ORDER_MARK = "\ufeff"
-"""Without it, Excel does not read a CSV file as UTF-8."""
+
+class Overview(msgspec.Struct):
+    status: Report
+    visits: list[RecentVisit]
+    gallery: str
+    """Changes whenever the gallery may have."""
+    upload_limit: int = MAX_UPLOAD_BYTES
+
+
+class HistoryInZone(History):
+    zone: Label | None = None
+    """Such as Europe/Paris. By default the device's."""
+
+
+class AuditInZone(Audit):
+    zone: Label | None = None
 
 
 class CameraList(msgspec.Struct):
@@ -30,7 +48,11 @@ class CameraList(msgspec.Struct):
 
 
 async def overview(call: Call) -> Overview:
-    return await call.services.daemon.live.run(call.services.activity.overview)
+    daemon = call.services.daemon
+    status = await daemon.ask(Status())
+    visits = (await daemon.ask(Visitors(faceless=True))).visitors
+    changed_at = call.services.feed.gallery_changed_at
+    return Overview(status, visits, f"{status.boot} {status.people} {changed_at}")
 
 
 async def cameras(call: Call) -> CameraList:
@@ -49,24 +71,31 @@ async def portrait(call: Call) -> Jpeg:
     raise RecogndError("that person has no photo", Code.NOT_FOUND)
 
 
-async def spreadsheet(call: Call) -> StreamingResponse:
-    ask, query = call.services.daemon.ask, partial(History, **call.fields, limit=MAX_PAGE)
-    return await csv_reply(HEADING, lambda after: ask(query(after=after)))
+async def history_csv(call: Call) -> StreamingResponse:
+    ask = call.services.daemon.ask
+    return await csv_reply(call, spreadsheet.VISITS, lambda **fields: ask(History(**fields)))
+
+
+async def audit_csv(call: Call) -> StreamingResponse:
+    ask = call.services.daemon.ask
+    return await csv_reply(call, spreadsheet.CHANGES, lambda **fields: ask(Audit(**fields)))
 
 
 async def csv_reply(
-    heading: str, fetch: Callable[..., Awaitable[HistoryPage | FleetHistoryPage]]
+    call: Call, table: spreadsheet.Table, fetch: Callable[..., Awaitable[Any]]
 ) -> StreamingResponse:
-    """`fetch` gives the page `after` a place."""
+    """`fetch` takes a query's fields, and gives a page: its rows, and where the next begins."""
+    zone = zone_called(call.fields.pop("zone"))
+    fetch = partial(fetch, **call.fields, limit=MAX_PAGE)
 
-    async def lines(page: HistoryPage | FleetHistoryPage) -> AsyncIterator[str]:
-        yield BYTE_ORDER_MARK + heading + csv_lines(page.visits)
-        while page.next:
-            page = await fetch(after=page.next)
-            yield csv_lines(page.visits)
+    async def lines(rows: list[Any], after: str | None) -> AsyncIterator[str]:
+        yield table.heading() + table.lines(rows, zone)
+        while after:
+            rows, after = astuple(await fetch(after=after))
+            yield table.lines(rows, zone)
 
-    first = await fetch(after=None)  # so that a refusal comes before the reply begins
-    return StreamingResponse(lines(first), media_type="text/csv")
+    first = astuple(await fetch())  # so that a refusal comes before the reply begins
+    return StreamingResponse(lines(*first), media_type="text/csv")
 
 
 async def events(call: Call) -> StreamingResponse:

@@ -4,21 +4,21 @@ from functools import cache, partial
 
 from starlette.applications import Starlette
 
-from recognd.bridges.web.activity import Overview
-from recognd.bridges.web.api import enrolment, fleet, reports
+from recognd.access.tokens import Scope
+from recognd.bridges.web.api import enrolment, files, fleet, reports
 from recognd.bridges.web.api.openapi import describe
 from recognd.bridges.web.api.operation import Body, Call, Operation
 from recognd.bridges.web.bodies import MAX_UPLOAD_BYTES
 from recognd.bridges.web.feed import Wanted
 from recognd.bridges.web.messages import application, failure_reply
 from recognd.bridges.web.services import Services
-from recognd.bridges.web.tokens import Scope
-from recognd.protocol import cameras, faces, history, people, status, visits
+from recognd.protocol import audit, cameras, faces, history, people, status, visits
 from recognd.protocol.fleet import DeviceList, FleetHistory, FleetHistoryPage
 from recognd.protocol.requests import Jpeg
 
 IDENTIFY, EVENTS = [Scope.IDENTIFY], [Scope.EVENTS]
 HISTORY, GALLERY = [Scope.HISTORY], [Scope.GALLERY]
+PAGING = ["after", "limit"]
 
 
 async def _identify(call: Call) -> object:
@@ -51,7 +51,7 @@ OPERATIONS = [
     Operation("follow_events", "GET /events", EVENTS, "Events as they happen",
               Wanted, answer=reports.events, gives="text/event-stream"),
     Operation("get_overview", "GET /overview", EVENTS + HISTORY, "The status and recent visits",
-              answer=reports.overview, gives=Overview),
+              answer=reports.overview, gives=reports.Overview),
 
     Operation("list_cameras", "GET /cameras", EVENTS, "Each camera's health",
               answer=reports.cameras, gives=reports.CameraList),
@@ -70,7 +70,7 @@ OPERATIONS = [
     Operation("find_person", "GET /person", GALLERY, "Look a person up by name",
               people.Describe, ["person"]),
     Operation("enroll", "POST /people", GALLERY, "Enrol a photo under a name, which may be new",
-              enrolment.Newcomer, body=Body.PHOTO, answer=enrolment.from_photo, gives=faces.Added),
+              enrolment.Newcomer, ["person"], Body.PHOTO, enrolment.from_photo),
     Operation("get_person", "GET /people/{person}", GALLERY, "A person's name and attributes",
               people.Describe, ["name"]),
     Operation("edit_person", "PATCH /people/{person}", GALLERY, "Set a person's attributes",
@@ -82,21 +82,25 @@ OPERATIONS = [
     Operation("merge_person", "POST /people/{person}/merge", GALLERY, "Make two people one",
               people.Merge, body=Body.JSON),
     Operation("get_portrait", "GET /people/{person}/portrait", GALLERY, "A person's first photo",
-              people.Describe, ["name"], answer=reports.portrait, gives=Jpeg),
+              people.Describe, ["name", "removed"], answer=reports.portrait, gives=Jpeg),
+    Operation("export_person", "GET /people/{person}/export", GALLERY + HISTORY,
+              "All that is held on a person, as a ZIP file", people.Describe, ["name", "removed"],
+              answer=files.person, gives="application/zip"),
     Operation("list_photos", "GET /people/{person}/photos", GALLERY, "A person's stored photos",
               people.Photos, ["name"]),
     Operation("add_photo", "POST /people/{person}/photos", GALLERY, "Enrol one more photo",
-              faces.Enroll, ["name", "pictures", "camera"], Body.PHOTO, enrolment.from_photo),
+              faces.Enroll, ["name", "namesake", "pictures", "camera"], Body.PHOTO,
+              enrolment.from_photo),
     Operation("enroll_capture", "POST /photos", GALLERY, "Enrol the faces that a capture returned",
               enrolment.Captured, body=Body.JSON, answer=enrolment.from_capture, gives=faces.Added,
               max_json_bytes=MAX_UPLOAD_BYTES),
     Operation("get_photo", "GET /photos/{photo}", GALLERY, "A stored photo", people.Photo),
-    Operation("remove_photo", "DELETE /photos/{photo}", GALLERY, "Erase a stored photo",
+    Operation("remove_photo", "DELETE /photos/{photo}", GALLERY, "Remove a stored photo",
               people.RemovePhoto),
 
     Operation("list_history", "GET /history", HISTORY, "Past visits", history.History),
     Operation("export_history", "GET /history.csv", HISTORY, "Past visits, for a spreadsheet",
-              history.History, ["after", "limit"], answer=reports.spreadsheet, gives="text/csv"),
+              reports.HistoryInZone, PAGING, answer=reports.history_csv, gives="text/csv"),
     Operation("list_new_history", "GET /history/new", HISTORY,
               "The visits that have ended since a cursor", history.HistorySince),
     Operation("get_history_photo", "GET /history/{visit}/photo", HISTORY,
@@ -108,7 +112,7 @@ OPERATIONS = [
     Operation("reject_visit", "POST /visits/{visit}/reject", GALLERY, "Say who a visitor was not",
               visits.RejectVisit, body=Body.JSON),
     Operation("undo_visit", "POST /visits/{visit}/undo", GALLERY, "Take back what was said",
-              visits.UndoVisit),
+              audit.UndoVisit),
     Operation("list_strangers", "GET /strangers", HISTORY, "Strangers who have come back",
               history.Strangers),
     Operation("get_stranger_photo", "GET /strangers/{visitor}/photo", HISTORY,
@@ -116,15 +120,25 @@ OPERATIONS = [
     Operation("enroll_stranger", "POST /strangers/{visitor}/enroll", GALLERY,
               "Say who a returning stranger is", history.EnrollStranger, body=Body.JSON),
 
+    Operation("list_changes", "GET /audit", GALLERY, "Who changed the gallery", audit.Audit),
+    Operation("export_changes", "GET /audit.csv", GALLERY, "The same, for a spreadsheet",
+              reports.AuditInZone, PAGING, answer=reports.audit_csv, gives="text/csv"),
+    Operation("undo_change", "POST /audit/{change}/undo", GALLERY, "Take back a change",
+              audit.Undo),
+    Operation("get_backup", "GET /backup", [*Scope], "The whole state, as one file",
+              answer=files.backup, gives="application/zip"),
+    Operation("restore_backup", "POST /restore", [*Scope], "Check a backup, or make it the state",
+              files.Restoring, body=Body.FILE, answer=files.restore, gives=audit.Contents),
+
     Operation("list_devices", "GET /fleet/devices", EVENTS, "Each device, as at its last contact",
               answer=fleet.devices, gives=DeviceList),
     Operation("list_fleet_history", "GET /fleet/history", HISTORY, "Past visits at every device",
               FleetHistory, answer=fleet.history, gives=FleetHistoryPage),
     Operation("export_fleet_history", "GET /fleet/history.csv", HISTORY,
               "Past visits at every device, for a spreadsheet",
-              FleetHistory, ["after", "limit"], answer=fleet.spreadsheet, gives="text/csv"),
+              fleet.FleetHistoryInZone, PAGING, answer=fleet.spreadsheet, gives="text/csv"),
 
-    Operation("sign_out", "POST /sign-out", [], "Delete the console's cookie", answer=_sign_out),
+    Operation("sign_out", "POST /sign-out", [], "End the console's login", answer=_sign_out),
     Operation("get_openapi", "GET /openapi.json", [], "This document",
               answer=_document, gives=dict),
 ]

@@ -9,6 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp
 
+from recognd.access.tokens import Scope
 from recognd.bridges.web.bodies import MAX_JSON_BYTES, MAX_UPLOAD_BYTES
 from recognd.bridges.web.compreface import examples, recognition
 from recognd.bridges.web.compreface.asking import Asked
@@ -16,7 +17,6 @@ from recognd.bridges.web.compreface.errors import Number, failure_reply, refusal
 from recognd.bridges.web.compreface.subjects import Subjects
 from recognd.bridges.web.messages import application, json_reply
 from recognd.bridges.web.services import Services
-from recognd.bridges.web.tokens import Scope
 from recognd.protocol.errors import Code
 
 

@@ -7,8 +7,8 @@ const MAX_PAGE = 1000;
 
 // The daemon's own words for these refusals mention parameters of the API.
 const REWORDED = {
-  looks_like_another: ({ other }) => `this looks like ${other}`,
-  unlike_person: ({ error }) => error.replace(/;[^;]*force=true$/, ""),
+  looks_like_another: ({ other, expired }) => `this looks like ${other}${expired ? ", who has expired" : ""}`,
+  unlike_person: ({ error }) => error.replace(/;.*=true$/, ""),
   several_faces: ({ faces }) => (faces ? `there are ${faces.length} faces in this photo` : "more than one person was in view"),
 };
 
@@ -56,6 +56,13 @@ export async function getAll(route, list) {
 
 export async function getBlob(route, query) {
   return (await request("GET", `/v1/${route}`, query)).blob();
+}
+
+/** Save what a route gives as a file. It cannot be a link, which would lack the proof. */
+export async function download(name, route, query) {
+  const url = URL.createObjectURL(await getBlob(route, query));
+  Object.assign(document.createElement("a"), { href: url, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(url), 60_000);
 }
 
 export const jpegOf = (base64) => new Blob([Uint8Array.from(atob(base64), (c) => c.charCodeAt(0))]);

@@ -5,19 +5,21 @@ import { openDialog, textField } from "./dialogs.js";
 import { h, named, toast } from "./dom.js";
 import { day, startOf } from "./words.js";
 
-export function attributeBadges({ external_id, groups, valid_until, expired }, { brief } = {}) {
+export function attributeBadges({ external_id, groups, valid_until, expired, consent }, { brief } = {}) {
   const lastDay = valid_until && day(startOf(valid_until));
   return h("div.badges", null,
     lastDay && (expired ? h("span.badge.offline", null, brief ? "Expired" : `Expired: valid until ${lastDay}`) : h("span.badge.unsure", null, `Until ${lastDay}`)),
     groups.map((group) => h("bdi.badge", null, group)),
-    !brief && external_id && h("span.badge", null, "External id ", named(external_id)));
+    !brief && external_id && h("span.badge", null, "External id ", named(external_id)),
+    !brief && consent && h("span.badge", { title: consent }, "Consent: ", named(consent)));
 }
 
-export function askForAttributes({ person, name, external_id, groups, valid_until }) {
+export function askForAttributes({ person, name, external_id, groups, valid_until, consent }) {
   const fields = {
     external_id: textField("External id", { value: external_id, maxlength: 200 }, "Your own id for them, which events carry."),
     groups: textField("Groups", { value: groups.join(", ") }, "With commas between them. Events carry these too."),
     valid_until: textField("Last valid day", { type: "date", value: valid_until, max: "9999-12-31", dir: null }, "After it, they are not matched."),
+    consent: textField("Consent", { value: consent, maxlength: 1000 }, "On what ground they are enrolled, such as a signed form."),
   };
   const read = (key, text) => (key === "groups" ? text.split(",").map((group) => group.trim()).filter(Boolean) : text.trim() || null);
   openDialog({

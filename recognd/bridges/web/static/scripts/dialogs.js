@@ -9,6 +9,7 @@ import { refresh } from "./overview.js";
  * Open a form, and return its dialog. `submit({force, prepared})` makes the change: the dialog
  * closes if it succeeds, and shows the refusal if not. It cannot be cancelled, so whatever is slow
  * belongs in `prepare(signal)`, which changes nothing, and is not done again for "anyway".
+ * `submit` may return a function that opens the next dialog.
  */
 export function openDialog({ title, content, action, danger, prepare, submit, anyway = "Enrol anyway" }) {
   const closed = new AbortController();
@@ -29,8 +30,9 @@ export function openDialog({ title, content, action, danger, prepare, submit, an
       if (!force) prepared = await prepare?.(closed.signal);
       if (!dialog.open) return;
       cancel.disabled = true;
-      await submit({ force, prepared });
+      const next = await submit({ force, prepared });
       dialog.close();
+      if (typeof next === "function") next();
       release();
       refresh();
     } catch (refusal) {
@@ -80,5 +82,5 @@ export function personField({ value, label = "Name", except } = {}) {
     const known = (await everyone).find(({ name }) => key(name) === key(input.value));
     return known ? { person: known.person } : { name: input.value.trim() };
   }
-  return { field, whom };
+  return { field, input, whom };
 }

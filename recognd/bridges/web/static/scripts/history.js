@@ -1,6 +1,6 @@
 // The History page: who came and when, newest first, a page at a time.
 
-import { get, getAll, getBlob } from "./api.js";
+import { download, get, getAll } from "./api.js";
 import { button, emptyState, fill, h, heading, icon, setText, toast } from "./dom.js";
 import { face } from "./faces.js";
 import { period } from "./fleet.js";
@@ -70,16 +70,10 @@ export function historyPage(signal, address) {
     load().catch(showFailure);
   }
 
-  async function download() {
-    const url = URL.createObjectURL(await getBlob(`${route()}.csv`, query()));
-    h("a", { href: url, download: `visits${filters.has("day") ? `-${filters.get("day")}` : ""}.csv` }).click();
-    setTimeout(() => URL.revokeObjectURL(url), 60_000);
-  }
-
   onChange(({ gallery, status }) => [gallery, status.verdicts, new Date().toDateString(), filters.has("device") && period()], load, showFailure, signal);
   return [
     h("header.title", null, h("div", null, heading("History"), summary),
-      button("", () => download().catch((refusal) => toast(refusal.message)), icon("download"), "Download CSV")),
+      button("", () => download(`visits${filters.has("day") ? `-${filters.get("day")}` : ""}.csv`, `${route()}.csv`, query()).catch((refusal) => toast(refusal.message)), icon("download"), "Download CSV")),
     filterBar(filters, filter, signal),
     h("div.card.past", null, list), nothing, pager,
   ];

@@ -1,6 +1,7 @@
 // Which page is shown: the one that the address names, the sign-in form, or an outage.
 
 import { hasSession, signIn, signOut } from "./api.js";
+import { auditPage } from "./audit.js";
 import { emptyState, fill, h, setText } from "./dom.js";
 import { fleetPage } from "./fleet.js";
 import { historyPage } from "./history.js";
@@ -18,6 +19,7 @@ const PAGES = new Map([
   ["#people", (signal, id) => (id ? personPage(signal, id) : peoplePage(signal))],
   ["#visitors", visitorsPage],
   ["#history", historyPage],
+  ["#audit", auditPage],
   ["#fleet", fleetPage],
 ]);
 

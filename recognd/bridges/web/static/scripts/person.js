@@ -1,6 +1,6 @@
 // One person's page: their photos and attributes, and all that can be done to them.
 
-import { get, getAll, post, send } from "./api.js";
+import { download, get, getAll, post, send } from "./api.js";
 import { askForAttributes, attributeBadges } from "./attributes.js";
 import { openCapture } from "./capture.js";
 import { nameField, openDialog } from "./dialogs.js";
@@ -23,6 +23,8 @@ export function personPage(signal, id) {
   const attributes = h("div");
   const actions = h("div.actions", { hidden: true },
     button("", () => (location.hash = `#history/person=${entry.person}`), "Visits"),
+    button("", () => (location.hash = `#audit/person=${entry.person}`), "Changes"),
+    button("", () => download("person.zip", `people/${entry.person}/export`).catch(({ message }) => toast(message)), "Export"),
     button("", () => askForAttributes(entry), "Edit"),
     button("", () => askNewName(entry), "Rename"),
     button("", () => askToMerge(entry), "Merge"),

@@ -28,7 +28,7 @@ export function photoSection(title, explanation) {
 }
 
 function confirmRemoval({ photo, impostor, added }, all) {
-  const effect = impostor ? "This face may be given this person’s name again." : "It is deleted, and no longer used to recognise this person.";
+  const effect = impostor ? "This face may be given this person’s name again." : "It is no longer used to recognise this person, and is erased in a week.";
   const batch = all.filter((each) => each.added === added).length;
   const offered = batch > 1 && (impostor || batch < all.length);
   const together = h("input", { type: "checkbox", checked: offered && impostor });

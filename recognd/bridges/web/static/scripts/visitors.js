@@ -1,12 +1,12 @@
 // The Recent visitors page: strangers who keep coming, and the latest visits.
 
 import { get } from "./api.js";
-import { button, emptyState, h, heading, setText } from "./dom.js";
+import { button, emptyState, h, heading, named, setText } from "./dom.js";
 import { face } from "./faces.js";
 import { keyedList } from "./lists.js";
 import { onChange, onOverview } from "./overview.js";
 import { askName, visitCard, visitKey } from "./visits.js";
-import { when } from "./words.js";
+import { count, when } from "./words.js";
 
 const STRANGERS_AT_FIRST = 6;
 const MAX_STRANGERS = 1000;
@@ -34,7 +34,7 @@ export function visitorsPage(signal) {
 
 function returningStrangers(signal) {
   const list = h("ol.visitors");
-  const show = keyedList(list, (stranger) => [stranger.visits, when(stranger.last)], strangerCard, { identity: ({ visitor }) => visitor });
+  const show = keyedList(list, (stranger) => [stranger.visits, stranger.name, when(stranger.last)], strangerCard, { identity: ({ visitor }) => visitor });
   const more = button("more", () => load((limit = Math.min(4 * limit, MAX_STRANGERS))), "Show more");
   let limit = STRANGERS_AT_FIRST;
 
@@ -49,17 +49,18 @@ function returningStrangers(signal) {
   return h("section.returning", { "aria-label": "Returning strangers" }, h("h2", null, "Returning strangers"), list, more);
 }
 
-function strangerCard({ visitor, visits, last, camera }) {
+function strangerCard({ visitor, visits, last, camera, name: likely }) {
   const id = `visitor-${visitor}`;
   const name = () => askName({
     photoRoute: `strangers/${visitor}/photo`,
     enrolRoute: `strangers/${visitor}/enroll`,
-    explanation: `Their best pictures are enrolled, and all ${visits} visits get the name.`,
+    explanation: `Their best pictures are enrolled, and all ${count(visits, "visit")} get the name.`,
+    value: likely,
   });
   const actions = [button("primary", name, "This is…"), button("", () => (location.hash = `#history/visitor=${visitor}`), "Their visits")];
   for (const action of actions) action.setAttribute("aria-describedby", id);
   return h("li.card.visitor", null,
     face(`strangers/${visitor}/photo`),
-    h("div.about", { id }, h("strong", null, `Seen ${visits} times`), h("small", null, `Last at ${camera} · ${when(last)}`)),
+    h("div.about", { id }, h("strong", null, `Seen ${count(visits, "time")}`), likely && h("small", null, "Looks like ", named(likely)), h("small", null, `Last at ${camera} · ${when(last)}`)),
     h("div.actions", null, actions));
 }

@@ -4,7 +4,8 @@ import { post } from "./api.js";
 import { openDialog, personField } from "./dialogs.js";
 import { button, h, named, toast } from "./dom.js";
 import { blankFace, face } from "./faces.js";
-import { capital, duration, enrolled, outcome, when } from "./words.js";
+import { askToUndo } from "./undo.js";
+import { capital, count, duration, enrolled, outcome, when } from "./words.js";
 
 export const visitKey = (visit) => [outcome(visit), visit.person, visit.name, visit.present, visit.pictured, visit.corrected, when(visit.time)];
 
@@ -16,7 +17,7 @@ export function visitCard(visit) {
   const id = `visit-${visit.visit}`;
   const actions = [
     visit.liveness !== "spoof" && button(visit.name ? "" : "primary", () => askWho(visit, photoOf(visit.visit)), "This is…"),
-    visit.corrected ? button("", () => confirmUndo(visit), "Undo")
+    visit.corrected ? button("", () => askToUndo(`visits/${visit.visit}`, face(photoOf(visit.visit), "The visitor")), "Undo")
       : visit.name && button("", () => confirmMistake(visit), h("span.clipped", null, "That was not ", named(visit.name))),
   ].filter(Boolean);
   for (const action of actions) action.setAttribute("aria-describedby", id);
@@ -50,7 +51,20 @@ export function askName({ photoRoute, enrolRoute, explanation, value }) {
     title: "Who is this?",
     content: [subject(photoRoute, explanation, " Give a new name, or that of someone who is enrolled already."), field],
     action: "Enrol",
-    submit: async ({ force }) => toast(enrolled(await post(enrolRoute, { ...(await whom()), force }))),
+    submit: async ({ force }) => {
+      const reply = await post(enrolRoute, { ...(await whom()), force });
+      toast(enrolled(reply));
+      if (reply.other_visits) return () => offerOthers(reply);
+    },
+  });
+}
+
+function offerOthers({ visitor, other_visits, person, name }) {
+  openDialog({
+    title: ["Was it ", named(name), " each time?"],
+    content: subject(`strangers/${visitor}/photo`, `This face came on ${count(other_visits, "other visit")}, which can get the name too.`),
+    action: "Name them too",
+    submit: async () => toast(enrolled(await post(`strangers/${visitor}/enroll`, { person }))),
   });
 }
 
@@ -64,17 +78,5 @@ function confirmMistake({ visit, person, name }) {
     content: subject(photoOf(visit), "This face is stored as a counter-example, so that it no longer matches ", named(name), "."),
     action: "Correct it",
     submit: async () => toast("That face no longer matches ", named((await post(`visits/${visit}/reject`, { person })).name)),
-  });
-}
-
-function confirmUndo({ visit }) {
-  openDialog({
-    title: "Undo your correction?",
-    content: subject(photoOf(visit), "The pictures that it stored are erased. Someone who was enrolled from this visit alone is forgotten."),
-    action: "Undo",
-    submit: async () => {
-      await post(`visits/${visit}/undo`, {});
-      toast("Undone");
-    },
   });
 }

@@ -1,0 +1,1 @@
+"""Who is asking: the API's tokens, the console's logins, and Unix users."""

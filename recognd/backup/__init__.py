@@ -1,0 +1,1 @@
+"""The whole state in one file, and putting such a file back."""

@@ -1,1 +1,0 @@
-"""Keeps the gallery in step with other devices' through PostgreSQL, and uploads the history."""

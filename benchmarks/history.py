@@ -19,6 +19,7 @@ import threading
 import time
 from collections import Counter, defaultdict
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from statistics import median
@@ -44,6 +45,7 @@ from tests.gallery.helpers import enroll, scene
 from tests.support import ANN, Home, wait_for
 
 MILLION = 1_000_000
+ENTRIES = 1_000_000
 CROWD, PHOTOS_EACH = 10_000, 3
 RESIDENTS = 5
 
@@ -262,10 +264,40 @@ def grow(path):
         }
 
     for number in range(CROWD - len(gallery.everyone())):
-        gallery.add(
-            f"Copy {number:05}.", [varied(*each) for each in dice.sample(real, PHOTOS_EACH)]
-        )
+        person = Person(dice.randbytes(16).hex(), f"Copy {number:05}.")
+        gallery.add(person, [varied(*each) for each in dice.sample(real, PHOTOS_EACH)])
     gallery.close()
+
+
+def age(path):
+    """Fill the journal with a year's edits, spread over everyone."""
+    with closing(Gallery(path)) as gallery, gallery.change() as database:
+        people = gallery.everyone()
+        for number in range(ENTRIES - len(people)):
+            with gallery.entry() as draft:
+                draft.entry.time += (number / ENTRIES - 1) * 365 * 86400
+                draft.set(people[number % len(people)].id, "consent", f"form {number}")
+        return database.execute("SELECT count(*) FROM journal").fetchone()[0]
+
+
+def time_changes(control, names):
+    times = [timed(partial(control.edit, name, groups=["staff"])) for name in names]
+    print(f"Control.edit: {median(times):.4f} s, at worst {max(times):.4f}")
+    times = [timed(control.forget, name) for name in names]
+    print(f"Control.forget: {median(times):.4f} s, at worst {max(times):.4f}")
+
+
+def time_audit(control):
+    person, month_ago = control.call("describe", name="Copy 00002.")["person"], time.time() - 3e6
+    for label, query in {
+        "the first": {},
+        "the latest": {"newest_first": True},
+        "one in the middle": {"after": str(ENTRIES // 2)},
+        "since a month ago": {"since": month_ago},
+        "one person's": {"person": person},
+    }.items():
+        times = [timed(partial(control.call, "audit", **query)) for _ in range(9)]
+        print(f"a page of 100 changes, {label}: {1000 * median(times):.1f} ms")
 
 
 def gallery(options):
@@ -289,6 +321,7 @@ def gallery(options):
         cost("the same command with nothing to rebuild", "identify", files[0])
 
         grow(path)
+        print(f"{age(path):,} entries in the journal")
         print(f"{CROWD:,} people: {path.stat().st_size / 1e6:.0f} MB")
         cost("forget, daemon stopped", "forget", "--yes", "Copy 00000.")
         home.start()
@@ -307,8 +340,9 @@ def gallery(options):
             content = b"".join(file.read_bytes() for file in home.state_dir.glob("*.db*"))
             return sum(trace in content for trace in traces)
 
-        before, times = left(), [timed(control.forget, name) for name in names]
-        print(f"Control.forget: {median(times):.3f} s, at worst {max(times):.3f}")
+        before = left()
+        time_audit(control)
+        time_changes(control, names)
         print(f"pieces of those people in the files: {before} before, {left()} after")
 
 

@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 SECONDS_FOR_LOOKALIKES = 0.05
 """At the start, and then each time that the engine is idle."""
 SECONDS_BETWEEN_EXPIRIES = 600.0
+NEW_FACES = ("enrolled", "merged")
 
 
 class Engine:
@@ -222,8 +223,10 @@ class Engine:
             for person_id, heir in heirs.items():
                 if not heir or heir.id != person_id:
                     cache.remove(person_id)
+            is_urgent = cache.lookalikes.pairs or any(e.action in NEW_FACES for e in events)
             cache.load({*filter(None, heirs.values())})
-            cache.lookalikes.check(0)
+            if is_urgent:
+                cache.lookalikes.check(0)
         if self._live and heirs:
             self._live.post(partial(self._live.gallery_changed, events))
 

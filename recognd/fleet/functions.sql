@@ -71,21 +71,28 @@ BEGIN
     INSERT INTO facts SELECT unnest(ids), 'forgotten', 'true', '{}', sender ON CONFLICT DO NOTHING;
 END $$;
 
--- The one rule for conflicts: a value stands if its lineage has a write that is new here.
+-- The one rule for conflicts: a value stands if its lineage has a write that is new here. But a
+-- photo that was removed or rejected becomes the person's own only by a write that knew of that.
 CREATE OR REPLACE FUNCTION apply(fact facts, photo jsonb) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    stored facts = (SELECT facts FROM facts WHERE person = fact.person AND key = fact.key);
 BEGIN
-    IF fact.key = 'forgotten' OR (fact.key LIKE 'photo:%' AND fact.value IS NOT NULL AND photo IS NULL)
+    IF stored.lineage @> fact.lineage OR fact.key = 'forgotten'
+        OR (fact.key LIKE 'photo:%' AND fact.value IS NOT NULL AND photo IS NULL)
         OR (fact.key <> 'merged_into' AND (SELECT forgotten FROM people WHERE id = fact.person))
     THEN
         RETURN;
     END IF;
+    IF fact.value -> 'impostor' = 'false' AND NOT fact.lineage @> stored.lineage THEN
+        fact.value = stored.value;
+        fact.device = stored.device;
+    END IF;
+    fact.lineage = ARRAY(SELECT DISTINCT unnest(stored.lineage || fact.lineage) ORDER BY 1);
     INSERT INTO facts VALUES (fact.*) ON CONFLICT (person, key) DO UPDATE
-        SET value = fact.value, device = fact.device, changed = now(),
-            lineage = ARRAY(SELECT DISTINCT unnest(facts.lineage || fact.lineage) ORDER BY 1)
-        WHERE NOT facts.lineage @> fact.lineage;
-    IF FOUND AND photo IS NULL THEN
+        SET value = fact.value, lineage = fact.lineage, device = fact.device, changed = now();
+    IF fact.value IS NULL THEN
         DELETE FROM photos WHERE person = fact.person AND key = fact.key;
-    ELSIF FOUND THEN
+    ELSIF photo IS NOT NULL THEN
         INSERT INTO photos VALUES (
             fact.person, photo ->> 'digest', photo -> 'geometry', decode(photo ->> 'jpeg', 'base64'),
             fact.key

@@ -155,7 +155,7 @@ MIGRATIONS = [
         merged_into TEXT,                   -- the id of whom their photos and visits count for
         removed REAL                        -- when they ceased to be enrolled
     );
-    CREATE INDEX names ON people (name_key, id);
+    CREATE INDEX names ON people (name_key);
     CREATE INDEX guests ON people (valid_until) WHERE valid_until NOTNULL;
     CREATE INDEX aliases ON people (merged_into) WHERE merged_into NOTNULL;
     ALTER TABLE photos ADD removed REAL;    -- since when it is only kept for undo
@@ -229,7 +229,9 @@ MIGRATIONS = [
             NOT EXISTS (SELECT 1 FROM fleet)
         FROM photos JOIN crops USING (id) JOIN people ON number = person;
     UPDATE lineages SET unsent = 1 WHERE person IN (SELECT number FROM people JOIN outbox
-        ON id = person AND kind IN ('Enrolled', 'Merged'));
+        ON id = person AND kind IN ('Enrolled', 'Merged'))
+        OR fact = 'enrolled' AND person IN (SELECT number FROM people WHERE id IN (
+            SELECT merged_into FROM outbox));
     INSERT INTO lineages
         SELECT number, key, token, 1 FROM outbox JOIN people ON people.id = person,
             json_each(CAST(change AS TEXT)) WHERE kind IN ('Renamed', 'Edited') AND enrolled

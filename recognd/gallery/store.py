@@ -440,6 +440,8 @@ def open_gallery(path: Path) -> Gallery:
         gallery.compact()
     except RecogndError as error:
         log.warning("the gallery is larger than it need be: %s", error)
+    with gallery.reading() as database:  # only now, since compacting may not fit in memory
+        database.execute("PRAGMA temp_store = MEMORY")
     return gallery
 
 

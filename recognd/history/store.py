@@ -339,7 +339,9 @@ class HistoryFile:
 
     def _prepare(self) -> None:
         # A rollback journal rather than a write-ahead log, which would keep erased rows.
-        self._database.executescript("PRAGMA secure_delete = ON; PRAGMA trusted_schema = OFF;")
+        self._database.executescript(
+            "PRAGMA secure_delete = ON; PRAGMA trusted_schema = OFF; PRAGMA temp_store = MEMORY;"
+        )
         [(application, version, pages)] = self._query(
             "SELECT * FROM pragma_application_id, pragma_user_version, pragma_page_count"
         )

@@ -20,7 +20,9 @@ def _op(class_name: str) -> str:
     return re.sub(r"\B([A-Z])", r"_\1", class_name).lower()
 
 
-class Request(Struct, Generic[R], tag_field="op", tag=_op, forbid_unknown_fields=True):
+class Request(
+    Struct, Generic[R], tag_field="op", tag=_op, forbid_unknown_fields=True, omit_defaults=True
+):
     """A map whose `op` is the class's name in snake case. It is answered with an `R`."""
 
     @classmethod

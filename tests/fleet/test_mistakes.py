@@ -204,3 +204,19 @@ def test_the_server_forgets_whoever_has_stayed_removed(front, back, database):
     back.hang_up()
     settle(back, front)
     assert not any(place.holds("Typo") for place in (front, back, database))
+
+
+def test_a_removal_stands_against_the_same_picture_enrolled_apart(front, back):
+    ann, photo = front.enroll("Ann"), new_photo()
+    settle(front, back)
+    for device in (front, back):
+        device.add(ann, photo)
+    undo_latest(front)
+    settle(front, back)
+    assert [person["photos"] for each in (front, back) for person in each.control.people()] == [
+        1,
+        1,
+    ]
+    back.add(ann, photo)
+    settle(back, front)
+    assert front.control.people()[0]["photos"] == 2

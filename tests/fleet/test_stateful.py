@@ -7,7 +7,7 @@ import os
 import random
 import shutil
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from datetime import date, timedelta
@@ -48,7 +48,7 @@ class Users:
         self.dice = dice
         self.enrolled, self.forgotten, self.merges = set(), set(), []
         self.traces, self.copied, self.visits = defaultdict(set), set(), {}
-        self.standing = defaultdict(list)
+        self.written, self.standing = Counter(), defaultdict(set)
         """By person and fact: the values written that nobody has knowingly replaced."""
         self.changes = {
             self.enroll: 5, self.add_photo: 3, self.reject: 3, self.remove_photo: 3, self.rename: 3,
@@ -63,16 +63,20 @@ class Users:
             change(device, self.dice.choice(people)) if people else self.enroll(device, None)
         for fact, new in self.facts(device).items():
             if (old := before.get(fact)) != new:
-                if old in self.standing[fact]:
-                    self.standing[fact].remove(old)
-                self.standing[fact].append(new)
+                self.written[fact, new] += 1
+                # Of a value that was written twice, they may have seen only the first.
+                self.standing[fact] = self.standing[fact] - {
+                    old if self.written[fact, old] == 1 else new
+                } | {new}
 
     def facts(self, device):
         with device.gallery.reading() as database:
             everyone = [Facts(database, person) for person in self.enrolled]
             facts = {(f.person, key): f.values.get(key) for f in everyone for key in f.lineages()}
         # An import dates a photo afresh.
-        return {fact: (v["impostor"],) if type(v) is dict else v for fact, v in facts.items()}
+        return {
+            f: f"{v['impostor']}" if type(v) is dict else v and str(v) for f, v in facts.items()
+        }
 
     def enroll(self, device, _):
         person = Person(self.dice.randbytes(16).hex(), self.dice.choice(NAMES))

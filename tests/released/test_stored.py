@@ -1,19 +1,26 @@
 """What each release itself writes opens whole."""
 
 import cv2
+import pytest
 
+from recognd.access.login import Login
+from recognd.access.tokens import Tokens
 from recognd.gallery.store import Gallery
 from recognd.recognition.stages import Stages
 from recognd.settings.file import load_settings
 from recognd.vision.samples import sample_photo
 from tests.docs.blocks import ROOT
 from tests.gallery.helpers import named, query
+from tests.history.helpers import DOORS, come, who_came
 from tests.support import ANN, STRANGER
 
 
+def environment_of(home, release):
+    return {"PYTHONPATH": f"{release}:{release}/plugins:{home.folder}/site", "PYTHONSAFEPATH": "1"}
+
+
 def run_released(home, release, *arguments):
-    env = {"PYTHONPATH": f"{release}:{release}/plugins:{home.folder}/site", "PYTHONSAFEPATH": "1"}
-    return home.run(*arguments, env=env)
+    return home.run(*arguments, env=environment_of(home, release))
 
 
 def contents(home):
@@ -65,3 +72,30 @@ def test_its_scaffolded_plugin(home, release):
     source = home.folder / "early/src/recognd_early/__init__.py"
     home.install_plugin("recognd_early", source.read_text())
     assert "rank-1" in home.run("plugins", "check", "early").stdout
+
+
+@pytest.mark.parametrize("release", ["0d5d077"], indirect=True)
+def test_its_history_attributes_tokens_and_login(home, release):
+    home.configure(DOORS + "[history]\npictures = true\n")
+    run_released(home, release, "enroll", "Ann", *(home.photo(ANN, n) for n in (1, 2, 3)))
+    run_released(home, release, "edit", "Ann", "--external-id", "007", "--group", "staff")
+    run_released(home, release, "export", export := home.folder / "export.db")
+    token = run_released(home, release, "tokens", "new", "payroll").stdout.strip()
+    link = run_released(home, release, "web", "--link").stdout.strip().partition("=")[2]
+    daemon = home.start(env=environment_of(home, release))
+    visits = [come(home, who)["visit"] for who in (ANN, STRANGER)]
+    people, history = home.control.people(), [*home.control.history()]
+    daemon.terminate()
+    daemon.wait()
+
+    home.start()
+    assert home.control.people() == [person | {"consent": None} for person in people]
+    assert [*home.control.history()] == [row | {"correction": None} for row in history]
+    home.control.enroll_visit(visits[1], "Dan")
+    assert who_came(home) == ["Ann", "Dan"]
+    assert Tokens(home.state_dir).find(token).name == "payroll"
+    login = Login(home.state_dir)
+    assert login.name_of(*login.open_session(link)) == "console"
+    home.control.forget("Ann")
+    home.run("import", export, "--yes")
+    assert home.control.people()[0] == people[0] | {"consent": None}

@@ -74,3 +74,11 @@ def control(home):
 
     with closing(OfflineControl(load_settings(home.config))) as control:
         yield control
+
+
+@pytest.fixture(params=["running", "stopped"])
+def either(request, home):
+    """A home whose daemon is running, and then one whose daemon is not."""
+    if request.param == "running":
+        home.start()
+    return home

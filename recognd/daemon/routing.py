@@ -3,13 +3,37 @@
 from typing import Any
 
 from recognd.backup import handlers as backup
-from recognd.engine.handlers import audit, cameras, faces, history, people, ranking, status, visits
+from recognd.engine.handlers import (
+    attendance,
+    audit,
+    cameras,
+    faces,
+    history,
+    people,
+    ranking,
+    roster,
+    status,
+    visits,
+)
 from recognd.engine.routes import ROUTES, Route
 from recognd.fleet import handlers as fleet
 from recognd.protocol.errors import Code, RecogndError
 from recognd.protocol.requests import Request
 
-SUBJECTS = (audit, backup, cameras, faces, fleet, history, people, ranking, status, visits)
+SUBJECTS = (
+    attendance,
+    audit,
+    backup,
+    cameras,
+    faces,
+    fleet,
+    history,
+    people,
+    ranking,
+    roster,
+    status,
+    visits,
+)
 """Importing one registers its handlers."""
 
 

@@ -10,6 +10,7 @@ from recognd.engine.live import Live
 from recognd.engine.recogniser import Recogniser
 from recognd.engine.recording import stored_strangers
 from recognd.gallery import erasure, journal
+from recognd.gallery.enrolment import Candidate
 from recognd.gallery.store import open_gallery
 from recognd.gallery.strays import alike
 from recognd.gallery.templates import Progress, TemplateCache
@@ -29,6 +30,7 @@ log = logging.getLogger(__name__)
 SECONDS_FOR_LOOKALIKES = 0.05
 """At the start, and then each time that the engine is idle."""
 SECONDS_BETWEEN_EXPIRIES = 600.0
+SECONDS_TO_HOLD_FACES = 3600.0
 NEW_FACES = ("enrolled", "merged")
 
 
@@ -56,6 +58,8 @@ class Engine:
         self.history = live.history if live else Keeper(settings.state_dir, settings.history)
         self.erasure_problem: str | None = None
         """Why someone who is forgotten is still stored. Any thread may read it."""
+        self.held_faces: dict[str, tuple[float, list[list[Candidate]]]] = {}
+        """Those that wait for a roster, with the time since when."""
         self.restoring = False
         """Whether a backup waits to replace the state, for which the daemon must start again."""
         self._followed, self._next_expiry = self._latest_change(), 0.0
@@ -96,6 +100,7 @@ class Engine:
             self._caches.pop()
             self.rebuilding = None
         self.settings, self._caches, self._revision = stages.settings, [cache], revision
+        self.held_faces.clear()  # whose vectors are the old models'
         is_first, self._recogniser = (
             not self._recogniser,
             Recogniser(stages, cache.matcher, cache.guests),
@@ -129,6 +134,8 @@ class Engine:
             self._followed = self._latest_change()
             self.load(self.recogniser.stages)
         self.apply_last_days()
+        too_old = time.monotonic() - SECONDS_TO_HOLD_FACES
+        self.held_faces = {key: held for key, held in self.held_faces.items() if held[0] > too_old}
         if self.gallery.clock.is_settled and time.monotonic() >= self._next_expiry:
             self._next_expiry = time.monotonic() + SECONDS_BETWEEN_EXPIRIES
             self.expire(time.time())
@@ -162,6 +169,7 @@ class Engine:
         """Take people out at once, by id, with whatever shows them under no name or another's."""
         if not forgetters:
             return
+        self.held_faces.clear()
         people = list(filter(None, map(self.gallery.stored, forgetters)))
         for person in people:
             labels = self.history.claim(self.visitors_like(person), person.id)

@@ -1,6 +1,5 @@
 """The one way into the gallery, with the checks that keep two people from being mixed up."""
 
-import uuid
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +11,7 @@ from recognd.gallery.templates import stored_form
 from recognd.protocol.errors import Code, PluginFault, RecogndError
 from recognd.protocol.events import Liveness
 from recognd.protocol.faces import Added, Enrolling
-from recognd.protocol.names import clean_name
+from recognd.protocol.names import clean_name, new_id
 from recognd.protocol.person import Person
 from recognd.recognition.evidence import joined
 from recognd.recognition.stages import Vectors
@@ -27,7 +26,7 @@ def subject_of(engine: Engine, request: Enrolling[Any]) -> Person:
     gallery, external_id = engine.gallery, request.attributes().get("external_id")
     if request.name is None or request.person is not None:
         return gallery.require(person_id=request.person)
-    newcomer = Person(uuid.uuid4().hex, clean_name(request.name))
+    newcomer = Person(new_id(), clean_name(request.name))
     if request.namesake:
         return newcomer
     if external_id and (called := gallery.called(request.name)):

@@ -11,6 +11,7 @@ from recognd.engine.recogniser import Recogniser
 from recognd.gallery.templates import VECTOR
 from recognd.history.keeper import Keeper
 from recognd.history.pictures import Picture
+from recognd.protocol.events import Verdict
 from recognd.protocol.history import PastVisit
 from recognd.recognition.evidence import Sample
 from recognd.recognition.fusion import Member
@@ -26,6 +27,7 @@ def row_of(visit: Visit) -> PastVisit:
         *(facts.visit, facts.camera, facts.verdict, None, facts.person),
         *(unix_time(visit.started), visit.duration, facts.visitor),
         liveness=facts.liveness,
+        doubt=str(visit.match.doubt) if facts.verdict is Verdict.UNSURE else None,
     )
 
 

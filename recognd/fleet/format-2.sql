@@ -37,4 +37,6 @@ ALTER TABLE people ALTER forgotten DROP EXPRESSION;
 UPDATE people SET name = NULL, name_key = NULL, attributes = NULL;
 ALTER TABLE people ALTER forgotten SET DEFAULT false,
     DROP name, DROP name_key, DROP attributes, DROP edits, DROP merged_into;
-ALTER TABLE devices ADD fingerprint text, ADD last_visit bigint NOT NULL DEFAULT 0;
+ALTER TABLE devices ADD fingerprint text, ADD last_visit bigint NOT NULL DEFAULT 0,
+    ADD cameras jsonb NOT NULL DEFAULT '[]';
+ALTER TABLE visits ADD utc_offset integer;  -- seconds, at its device

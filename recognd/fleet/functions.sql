@@ -58,6 +58,15 @@ CREATE OR REPLACE FUNCTION same_person(who text) RETURNS text[] LANGUAGE sql STA
     ) SELECT array_agg(id) FROM same
 $$;
 
+-- Return what a visit says of its person. Whoever is no longer enrolled has no name.
+CREATE OR REPLACE FUNCTION description(who text) RETURNS jsonb LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN bool_or(key = 'enrolled' AND value IS NULL) THEN '{"verdict": "unsure"}'
+        ELSE jsonb_build_object('person', current_id(who))
+            || coalesce(jsonb_strip_nulls(jsonb_object_agg(key, value)), '{}') END
+    FROM facts WHERE person = (SELECT current_id(who))
+        AND key IN ('name', 'external_id', 'groups', 'enrolled')
+$$;
+
 -- Leave only a person's ids, and how those were merged.
 CREATE OR REPLACE FUNCTION forget(who text, sender text) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
@@ -201,12 +210,13 @@ BEGIN
         PERFORM new_mark();
     END IF;
     UPDATE devices SET version = report ->> 'version', last_contact = now(), days = new_days,
-        backlog = report -> 'backlog', behind = unseen, fingerprint = caller ->> 'fingerprint'
+        backlog = report -> 'backlog', behind = unseen, fingerprint = caller ->> 'fingerprint',
+        cameras = report -> 'cameras'
     WHERE number = earlier.number;
     IF NOT FOUND THEN
         INSERT INTO devices VALUES (
             DEFAULT, caller ->> 'name', session_user, report ->> 'version', now(),
-            report -> 'backlog', unseen, new_days, caller ->> 'fingerprint'
+            report -> 'backlog', unseen, new_days, caller ->> 'fingerprint', 0, report -> 'cameras'
         ) ON CONFLICT DO NOTHING;
     ELSIF earlier.days <> new_days THEN
         UPDATE visits SET expires = expires + (new_days - earlier.days) * interval '24 hours'
@@ -238,17 +248,17 @@ BEGIN
     LOCK TABLE fleet IN ROW SHARE MODE;  -- or a visit could slip past its person's forgetting
     sender = device_of(caller);
     WITH sent AS (
-        SELECT DISTINCT ON (visit ->> 'visit') visit ->> 'visit' AS id, visit AS fields, age,
+        SELECT DISTINCT ON (visit ->> 'visit') visit ->> 'visit' AS id, visit AS fields, age, utc_offset,
             (SELECT forgotten FROM people WHERE people.id = visit ->> 'person') AS is_forgotten
-        FROM jsonb_to_recordset(upload -> 'visits') AS (visit jsonb, age float8)
+        FROM jsonb_to_recordset(upload -> 'visits') AS (visit jsonb, age float8, utc_offset integer)
     ), erased AS (
         DELETE FROM visits
         WHERE device = sender.number AND visit = ANY (ARRAY(SELECT id FROM sent WHERE is_forgotten))
     )
-    INSERT INTO visits (device, visit, person, start, expires, fields)
+    INSERT INTO visits (device, visit, person, start, expires, fields, utc_offset)
     SELECT sender.number, id, fields ->> 'person', (fields -> 'start')::float8,
         now() + sender.days * interval '24 hours' - age * interval '1 second',
-        fields - '{name,person,external_id,groups,pictured,correction}'::text[]
+        fields - '{name,person,external_id,groups,pictured,correction}'::text[], utc_offset
     FROM sent WHERE is_forgotten IS NOT TRUE
     ON CONFLICT (device, visit) DO UPDATE
         SET person = excluded.person, start = excluded.start, fields = excluded.fields;
@@ -296,18 +306,37 @@ BEGIN
     RETURN page;
 END $$;
 
-CREATE OR REPLACE FUNCTION description(who text) RETURNS jsonb LANGUAGE sql STABLE AS $$
-    SELECT CASE WHEN bool_or(key = 'enrolled' AND value IS NULL) THEN '{"verdict": "unsure"}'
-        ELSE jsonb_build_object('person', current_id(who))
-            || coalesce(jsonb_strip_nulls(jsonb_object_agg(key, value)), '{}') END
-    FROM facts WHERE person = (SELECT current_id(who))
-        AND key IN ('name', 'external_id', 'groups', 'enrolled')
+-- Return each person's days, and for how many days every device's visits are kept.
+CREATE OR REPLACE FUNCTION attendance(first_day date, last_day date, usual_offset integer)
+RETURNS json LANGUAGE sql STABLE SECURITY DEFINER SET search_path = recognd, pg_temp AS $$
+    WITH dated AS (
+        SELECT person, start, (fields -> 'duration')::float8 AS duration, shift,
+            floor((start + shift) / 86400)::integer AS day
+        FROM visits, coalesce(utc_offset, usual_offset) AS shift
+        WHERE expires > now() AND fields ->> 'verdict' = 'known'
+            AND start >= (first_day - DATE 'epoch' - 1) * 86400.0::float8
+            AND start < (last_day - DATE 'epoch' + 2) * 86400.0::float8
+    ), days AS (
+        SELECT day, person, shift, min(start) AS first, count(*) AS visits,
+            greatest(min(start), least(max(start + duration), (day + 1) * 86400.0 - shift - 1)) AS last
+        FROM dated WHERE DATE 'epoch' + day BETWEEN first_day AND last_day GROUP BY day, person, shift
+    ), persons AS MATERIALIZED (
+        SELECT person, description(person) FROM (SELECT DISTINCT person FROM days) AS ids
+    )
+    SELECT json_build_array(
+        coalesce(json_agg(description || jsonb_build_object(
+            'day', DATE 'epoch' + day, 'first', first, 'last', round(last::numeric, 3),
+            'visits', visits, 'utc_offsets', ARRAY[shift, shift]
+        )), '[]'),
+        (SELECT coalesce(min(devices.days), 0) FROM devices WHERE devices.days > 0)
+    ) FROM days JOIN persons USING (person) WHERE description ? 'person'
 $$;
 
 CREATE OR REPLACE FUNCTION list_devices() RETURNS json
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = recognd, pg_temp AS $$
     SELECT coalesce(json_agg(json_build_object(
         'device', name, 'role', role, 'version', version, 'backlog', backlog, 'behind', behind,
+        'cameras', cameras,
         'last_contact', round(extract(epoch FROM last_contact), 3),
         'silent_for', round(extract(epoch FROM now() - last_contact), 3),
         'access', CASE

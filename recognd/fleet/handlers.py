@@ -45,7 +45,7 @@ def unsent(engine: Engine, request: fleet.FleetUnsent) -> fleet.Unsent:
             reply.facts = replica.unsent()
         with suppress(Unavailable), kept_history(engine) as file:
             file.upload_for(membership.joining)
-            reply.upload = file.unsent()
+            reply.upload, reply.cameras = file.unsent(), file.cameras()
     return reply
 
 
@@ -78,7 +78,10 @@ def receive(engine: Engine, request: fleet.FleetReceive) -> fleet.Receipt:
             engine.history.anonymise_strangers()
         if engine.is_live:
             engine.live.post(engine.live.strangers.clear)
-    engine.forget({person: actor for person, actor in gone.items() if gallery.stored(person)})
+    here = {person for person in gone if gallery.stored(person)}
+    with suppress(Unavailable), engine.history.file() as file:  # the gallery may be an older copy
+        here |= file.people_among([*gone])
+    engine.forget({person: gone[person] for person in here})
     return take_in(gallery, membership, request.news)
 
 

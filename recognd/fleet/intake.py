@@ -28,7 +28,7 @@ from recognd.protocol.steps import PHOTO
 log = logging.getLogger(__name__)
 
 TYPES: dict[str, Any] = {each.name: each.type for each in msgspec.structs.fields(Attributes)}
-TYPES |= {"name": str, "merged_into": Id, "enrolled": bool}
+TYPES |= {"name": str, "photo_files": Id, "merged_into": Id, "enrolled": bool}
 
 
 def actor_of(fact: Fact) -> Actor:

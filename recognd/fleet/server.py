@@ -1,6 +1,7 @@
 """The server's functions, with the protocol's types. Each call is one query."""
 
 import math
+import time
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from typing import Self, TypeVar
@@ -13,6 +14,7 @@ from recognd.fleet.identity import Identity
 from recognd.fleet.news import News
 from recognd.history.store import parse_place, place_of
 from recognd.protocol import fleet
+from recognd.protocol.attendance import Attendance, AttendancePage, Attended
 from recognd.protocol.errors import RecogndError, Unavailable
 from recognd.protocol.fleet import Membership
 from recognd.protocol.paging import pages
@@ -75,6 +77,7 @@ class Server:
 
     def check_in(self, device: Identity, unsent: fleet.Unsent) -> Standing:
         report = {"version": version("recognd"), "backlog": unsent.backlog, "days": unsent.days}
+        report["cameras"] = unsent.cameras
         caller = _caller(unsent.membership, device)
         return self._call(Standing, "check_in", caller, _json(report))
 
@@ -106,6 +109,12 @@ class Server:
 
     def history_pages(self, query: fleet.FleetHistory) -> Iterator[list[fleet.FleetVisit]]:
         return (page.visits for page in pages(self.history, query))
+
+    def attendance(self, query: Attendance) -> AttendancePage:
+        """A visit that 0.2.0 uploaded is taken to be in this device's time zone."""
+        days = str(query.first_day()), str(query.last_day()), str(time.localtime().tm_gmtoff)
+        rows, kept = self._call(tuple[list[Attended], int], "attendance", *days)
+        return query.reply(rows, None, kept)
 
     def visits_of(self, person: str) -> list[fleet.FleetVisit]:
         query = fleet.FleetHistory(person=person, limit=MAX_PAGE)

@@ -68,7 +68,7 @@ class Sync:
             self._control.ask(
                 fleet.FleetSent(membership.joining, None, [], upload.last, upload.erased)
             )
-        is_outdated = not is_busy and self._reported != (unsent.backlog, unsent.days)
+        is_outdated = not is_busy and self._reported != _report_of(unsent)
         if is_outdated or self._is_check_in_due():
             self._check_in(unsent, is_busy)
         return is_busy or self._is_behind
@@ -79,7 +79,7 @@ class Sync:
     def _check_in(self, unsent: Unsent, is_busy: bool = True) -> Membership:
         standing = self._server.check_in(self._device, unsent)
         self._checked_in = time.monotonic()
-        self._reported = None if is_busy else (unsent.backlog, unsent.days)
+        self._reported = None if is_busy else _report_of(unsent)
         join = fleet.FleetJoin(standing.fleet, standing.read_only, standing.last_visit)
         membership = self._control.ask(join)
         self._is_behind |= standing.last_visit < unsent.upload.after
@@ -94,3 +94,7 @@ class Sync:
         self._unusable.update(receipt.unusable)
         self._wanted, self._mark, self._position = receipt.lacking, news.mark, news.position
         self._is_behind = news.more or bool(receipt.lacking)
+
+
+def _report_of(unsent: Unsent) -> object:
+    return unsent.backlog, unsent.days, unsent.cameras

@@ -65,7 +65,8 @@ def restore_requests(
         known = {key: each for key, each in lineages.items() if key in batch or key not in keys}
         if photos or not keys:
             attributes, heir = archive.attributes(person), facts.values["merged_into"]
-            yield Restore(person_id, person.name, photos, attributes, heir, known)
+            added = {key: facts.values[key]["added"] for key in batch}
+            yield Restore(person_id, person.name, photos, attributes, heir, known, added)
 
 
 def was_removed(gallery: Gallery, request: Restore, photo: Photo) -> bool:
@@ -88,7 +89,10 @@ def add_missing(
     values = dict.fromkeys(request.lineages) | json.loads(
         msgspec.json.encode(request.attributes or {})
     )
-    values |= {key: PhotoFact(impostor=p.impostor, added=now) for key, (p, _) in by_key.items()}
+    values |= {
+        key: PhotoFact(impostor=p.impostor, added=request.added.get(key, now))
+        for key, (p, _) in by_key.items()
+    }
     values |= {"name": request.name and clean_name(request.name)}
     values |= {"merged_into": request.merged_into, "enrolled": bool(request.name)}
     with gallery.change() as database, gallery.entry("imported") as draft:

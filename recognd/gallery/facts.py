@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from typing import Any, TypedDict
 
 from recognd.gallery.schema import photo_key
+from recognd.protocol.attributes import Attributes
 from recognd.protocol.names import name_key
 
-FIELDS = ("name", "external_id", "groups", "valid_until", "consent", "merged_into", "enrolled")
+FIELDS = ("name", *Attributes.__struct_fields__, "photo_files", "merged_into", "enrolled")
 
 
 @dataclass(frozen=True)

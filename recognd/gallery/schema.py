@@ -151,6 +151,7 @@ MIGRATIONS = [
         valid_until TEXT,                   -- YYYY-MM-DD
         expired INTEGER NOT NULL DEFAULT 0, -- 1: that day has been seen to pass
         consent TEXT,
+        photo_files TEXT,                   -- a digest of those that a roster last gave them
         enrolled INTEGER,                   -- 1, or else they are not listed or matched
         merged_into TEXT,                   -- the id of whom their photos and visits count for
         removed REAL                        -- when they ceased to be enrolled
@@ -252,7 +253,7 @@ MIGRATIONS = [
 
 FORMAT = len(MIGRATIONS)
 
-_LATER = "NULL AS consent, 1 AS enrolled, NULL AS merged_into, NULL AS removed"
+_LATER = "NULL AS consent, NULL AS photo_files, 1 AS enrolled, NULL AS merged_into, NULL AS removed"
 _NO_LINEAGES = "CREATE TEMP TABLE lineages (person, fact, lineage, unsent);"
 VIEWS = {
     2: f"""{_NO_LINEAGES}

@@ -8,6 +8,7 @@ import json
 import logging
 import sqlite3
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date
@@ -18,8 +19,8 @@ from typing import Any, NamedTuple
 import msgspec
 
 from recognd.gallery import erasure
+from recognd.gallery.facts import FIELDS, PhotoFact
 from recognd.gallery.facts import Photo as Photo
-from recognd.gallery.facts import PhotoFact
 from recognd.gallery.file import NOT_FORGOTTEN, PHOTO_IS_SOUND, Damaged, GalleryFile
 from recognd.gallery.journal import Draft, is_read_only
 from recognd.gallery.schema import photo_key
@@ -113,6 +114,19 @@ class Gallery(GalleryFile):
     def with_external_id(self, external_id: str) -> list[Person]:
         """There are several only if devices of a fleet gave it out apart."""
         return self._people("external_id = ?", external_id)
+
+    def by_external_id(self) -> dict[str, list[dict[str, Any]]]:
+        """Return the id and the fields of all who have one, with those who are kept for undo."""
+        found, columns = defaultdict(list), ("id", *FIELDS)
+        for row in self._query(
+            f"SELECT {', '.join(columns)} FROM people WHERE external_id NOTNULL"
+            f" AND merged_into ISNULL AND {NOT_FORGOTTEN}"
+        ):
+            fields = dict(zip(columns, row, strict=True))
+            found[fields["external_id"]].append(
+                fields | {"groups": json.loads(fields["groups"] or "null")}
+            )
+        return dict(found)
 
     def find(self, text: str, state: str = _LISTED, *, by_id: bool = True) -> Person | None:
         """Return whoever has a name or, failing that, an id or an external id."""

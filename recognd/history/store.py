@@ -7,6 +7,7 @@ ties to one. So a rename changes nothing here, and an erasure need rewrite only 
 import json
 import math
 import sqlite3
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -64,6 +65,7 @@ MIGRATIONS = [
     """,
     """
     ALTER TABLE visits ADD correction INTEGER;  -- a change in the gallery's journal
+    ALTER TABLE visits ADD doubt TEXT;
     ALTER TABLE fleet ADD acknowledged INTEGER NOT NULL DEFAULT 0;  -- a number in unsent
     CREATE TABLE withdrawn (digest TEXT NOT NULL);  -- of visits that the fleet must erase too
     """,
@@ -76,7 +78,7 @@ QUICK_TO_VACUUM = 4_000_000
 
 _ROWS = (
     "SELECT seq, visit, camera, verdict, (SELECT id FROM people WHERE number = person),"
-    " start, duration, visitor, pictured, liveness, correction FROM visits"
+    " start, duration, visitor, pictured, liveness, correction, doubt FROM visits"
 )
 _LIST = "(SELECT value FROM json_each(?))"
 _NUMBER = "(SELECT number FROM people WHERE id = ?)"
@@ -123,10 +125,10 @@ class HistoryFile:
             for visit in visits:
                 start = visit.start if is_set(visit.start) else round(visit.start + age.leap, 3)
                 self._query(
-                    "INSERT INTO visits VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    "INSERT INTO visits VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                     *(visit.visit, visit.camera, str(visit.verdict), self._number(visit.person)),
                     *(start, visit.duration, visit.visitor, visit.pictured),
-                    *(str(visit.liveness), age.seconds, visit.correction),
+                    *(str(visit.liveness), age.seconds, visit.correction, visit.doubt),
                 )
         age.leap = 0
         if age.clock.is_settled:
@@ -195,6 +197,27 @@ class HistoryFile:
         )
         return [_visit_of(*row) for row in rows]
 
+    def next_start(self, since: float) -> float | None:
+        [(start,)] = self._query("SELECT min(start) FROM visits WHERE start >= ?", since)
+        return None if start is None else float(start)
+
+    def attendance(self, since: float, until: float) -> list[tuple[str, float, float, int]]:
+        """Return who was named, when they were first and last seen, and in how many visits."""
+        return self._query(
+            "SELECT (SELECT id FROM people WHERE number = person), min(start),"
+            " max(start + duration), count(*) FROM visits INDEXED BY by_start WHERE start >= ?"
+            " AND start < ? AND verdict = 'known' AND written >= ? GROUP BY person",
+            *(since, until, self._oldest_shown()),
+        )
+
+    def cameras(self) -> list[str]:
+        rows = self._query(
+            """WITH RECURSIVE seen (camera) AS (SELECT min(camera) FROM visits UNION ALL
+                SELECT (SELECT min(camera) FROM visits WHERE camera > seen.camera) FROM seen
+                WHERE camera NOTNULL) SELECT camera FROM seen WHERE camera NOTNULL"""
+        )
+        return [camera for (camera,) in rows]
+
     def of_visitor(self, visitor: str) -> list[PastVisit]:
         """Return a returning stranger's visits, the latest first."""
         rows = self._query(f"{_ROWS} WHERE visitor = ? ORDER BY start DESC", visitor)
@@ -237,6 +260,12 @@ class HistoryFile:
             pictured = self._query(f"SELECT visit FROM visits WHERE {nobodys} AND pictured")
             self._query(f"UPDATE visits SET pictured = 0, visitor = NULL WHERE {nobodys}")
         return [visit for (visit,) in pictured]
+
+    def people_among(self, ids: Sequence[str]) -> set[str]:
+        return {
+            id
+            for (id,) in self._query(f"SELECT id FROM people WHERE id IN {_LIST}", json.dumps(ids))
+        }
 
     def rows_of(self, person: str) -> list[tuple[int, str]]:
         """Return a batch of a person's rows, with their visits' ids."""
@@ -308,7 +337,8 @@ class HistoryFile:
             BATCH,
         ):
             [row] = self._query(f"{_ROWS} WHERE seq = ?", seq)
-            upload.visits.append(UnsentVisit(_visit_of(*row), max(self.age.certain - written, 0)))
+            visit, age = _visit_of(*row), max(self.age.certain - written, 0)
+            upload.visits.append(UnsentVisit(visit, age, time.localtime(visit.start).tm_gmtoff))
         return upload
 
     def acknowledge(self, last: int, erased: Sequence[str]) -> None:
@@ -369,13 +399,14 @@ class HistoryFile:
 
 
 def _visit_of(_: int, visit: str, camera: str, verdict: str, person: str, *rest: Any) -> PastVisit:
-    start, duration, visitor, pictured, liveness, correction = rest
+    start, duration, visitor, pictured, liveness, correction, doubt = rest
     if verdict not in Verdict.__members__.values() or liveness not in list(Liveness):
         raise sqlite3.DatabaseError("a row is garbled")
     return PastVisit(
         *(visit, camera, Verdict(verdict), None, person, start, duration, visitor, bool(pictured)),
         liveness=Liveness(liveness),
         correction=correction,
+        doubt=doubt if verdict == Verdict.UNSURE else None,
     )
 
 

@@ -6,13 +6,35 @@ from typing import Any
 
 import msgspec
 
-from recognd.protocol import audit, cameras, faces, fleet, history, people, status, visits
+from recognd.protocol import (
+    attendance,
+    audit,
+    cameras,
+    faces,
+    fleet,
+    history,
+    people,
+    roster,
+    status,
+    visits,
+)
 from recognd.protocol.errors import Code, RecogndError
 from recognd.protocol.requests import Request
 
 REQUESTS = [
     kind
-    for subject in (audit, cameras, faces, fleet, history, people, status, visits)
+    for subject in (
+        attendance,
+        audit,
+        cameras,
+        faces,
+        fleet,
+        history,
+        people,
+        roster,
+        status,
+        visits,
+    )
     for kind in vars(subject).values()
     if isinstance(kind, type) and issubclass(kind, Request)
     if kind.__module__ == subject.__name__ and kind not in (faces.Enrolling, fleet.FleetHistory)

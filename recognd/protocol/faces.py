@@ -136,6 +136,8 @@ class Restore(Request[Restored]):
     merged_into: Id | None = None
     lineages: dict[FactKey, Lineage] = field(default_factory=dict)
     """As the export has them, so that a fleet can tell what is out of date."""
+    added: dict[FactKey, Annotated[float, Meta(ge=0, le=1e11)]] = field(default_factory=dict)
+    """When each photo was first enrolled."""
     revive: bool = False
     """Bring back someone who was forgotten or removed here."""
 

@@ -76,6 +76,7 @@ class UnsentVisit(Struct):
     visit: PastVisit
     """Its `person` is the one with whom it is erased, even if its verdict names nobody."""
     age: float
+    utc_offset: int
 
 
 class Upload(Struct):
@@ -105,6 +106,7 @@ class Unsent(Struct):
     upload: Upload
     backlog: Backlog
     days: int
+    cameras: list[str] = field(default_factory=list)
 
 
 class Clash(Struct):
@@ -151,6 +153,8 @@ class Device(Struct):
     backlog: Backlog
     behind: int
     """People whose changes it had yet to take in."""
+    cameras: list[str]
+    """Those in its history."""
 
 
 class DeviceList(Struct):

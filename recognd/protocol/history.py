@@ -29,6 +29,8 @@ class PastVisit(Struct):
     liveness: Liveness = Liveness.UNKNOWN
     correction: int | None = None
     """The change in the audit that gave it this verdict."""
+    doubt: str | None = None
+    """Why it was `unsure`."""
 
 
 class HistoryPage(Struct):
@@ -87,6 +89,14 @@ class HistorySince(Request[NewVisits]):
     cursor: Label | None = None
     limit: Annotated[int, Meta(ge=0, le=MAX_PAGE)] = MAX_PAGE
     """With 0, the reply only has a cursor for the present."""
+
+
+class CameraNames(Struct):
+    cameras: list[str]
+
+
+class HistoryCameras(Request[CameraNames]):
+    """Those that any visit in the history was at."""
 
 
 class Strangers(Request[StrangerPage]):

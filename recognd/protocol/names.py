@@ -1,5 +1,6 @@
 """People's names: any text, stored as typed, and compared as a reader would compare them."""
 
+import secrets
 import unicodedata
 
 from recognd.protocol.errors import RecogndError
@@ -21,6 +22,13 @@ def clean_name(name: str) -> str:
     if any(unicodedata.category(char) in ("Cc", "Cs") for char in name):
         raise RecogndError(f"the name {name!a} holds control characters or is not UTF-8")
     return name
+
+
+def new_id(size: int = 16) -> str:
+    """Return so many random bytes in hex, never in a form that a spreadsheet takes for a number."""
+    while (text := secrets.token_hex(size)).replace("e", "", 1).isdigit():
+        pass
+    return text
 
 
 def stem_of(name: str) -> str:

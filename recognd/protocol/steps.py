@@ -13,6 +13,7 @@ Step: TypeAlias = dict[str, tuple[Any, Any]]
 NameOf: TypeAlias = Callable[[str], str | None]
 
 PHOTO, VISIT = "photo:", "visit:"
+SHOWN = {*Attributes.__struct_fields__, "name", "enrolled", "merged_into"}
 MOST_IN_WORDS = 3
 WITHOUT_STEPS = {"forgotten": "someone was forgotten", "restored": "a backup was restored"}
 FIELD_NAMES = {
@@ -92,7 +93,7 @@ def described(
 
 def fields_of(step: Step, side: int, name_of: NameOf) -> dict[str, Any]:
     """Return what was so before the step (0) or after it (1), with its photos as counts."""
-    fields = {key: values[side] for key, values in step.items() if ":" not in key}
+    fields = {key: values[side] for key, values in step.items() if key in SHOWN}
     photos = [values for key, values in step.items() if key.startswith(PHOTO)]
     for kind in {_kind(value) for values in photos for value in values if value}:
         fields[kind] = sum(_kind(values[side]) == kind for values in photos)

@@ -17,6 +17,7 @@ class RecentVisit(VisitFacts):
     corrected: bool
     """Whether there is an `enroll_visit` or a `reject_visit` to undo."""
     pictured: bool
+    doubt: str | None
 
 
 class VisitList(Struct):

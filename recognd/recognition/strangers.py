@@ -1,11 +1,11 @@
 """Strangers who return: a second, bounded gallery that fills itself, and gives ids, never names."""
 
-import secrets
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field, replace
 
 from recognd.plugin import Floats
 from recognd.protocol.events import Liveness, Verdict
+from recognd.protocol.names import new_id
 from recognd.protocol.person import Person
 from recognd.recognition.evidence import Sample, stacked
 from recognd.recognition.fusion import Member
@@ -74,7 +74,7 @@ class Strangers:
             return
         if visit.visitor not in self._known:
             earlier = self.recognise(visit.evidence.vectors(), visit.evidence.weights())
-            visit.visitor = earlier or visit.visitor or secrets.token_hex(6)
+            visit.visitor = earlier or visit.visitor or new_id(6)
         best = visit.portraits[0][0] if visit.portraits else visit.evidence.samples[-1]
         face = replace(best, time=visit.started)
         stranger = self._known.pop(visit.visitor, None) or Stranger(visit.visitor)

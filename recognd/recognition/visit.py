@@ -1,13 +1,13 @@
 """One person's stay in front of one camera: what has been seen, and when to look again."""
 
 import math
-import secrets
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from recognd.plugin import Box
 from recognd.protocol.doubts import Doubt, Flaw
 from recognd.protocol.events import Liveness, Sighting, Verdict, VisitFacts
+from recognd.protocol.names import new_id
 from recognd.recognition.continuity import Continuity
 from recognd.recognition.decision import Findings, Phase, State, decide
 from recognd.recognition.evidence import Evidence, Sample
@@ -22,7 +22,7 @@ class Visit:
     def __init__(
         self, camera: str, time: float, box: Box, liveness: LivenessState | None = None
     ) -> None:
-        self.id = secrets.token_hex(6)
+        self.id = new_id(6)
         self.camera, self.box = camera, box
         self.started = self.seen_at = self.examined_at = time
         self.state = State()

@@ -5,8 +5,10 @@ import io
 import json
 import re
 from collections.abc import Iterable, Sequence
-from datetime import date, datetime, tzinfo
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from typing import Any, NamedTuple
+
+from recognd.protocol.attendance import Attended
 
 BYTE_ORDER_MARK = "\ufeff"
 """Without it, Excel does not read a CSV file as UTF-8."""
@@ -33,9 +35,9 @@ class Table(NamedTuple):
             cells: dict[str, object] = {}
             for column in self.columns:
                 if column in TIMES:
-                    time = datetime.fromtimestamp(int(getattr(row, column))).astimezone(zone)
-                    cells[column] = f"{time:%Y-%m-%d %H:%M:%S}"
-                    cells.setdefault("zone", f"UTC{time.isoformat()[19:]}")
+                    time = local_time(row, column, zone).isoformat()
+                    cells[column] = time[:19]  # with an offset, it would be text
+                    cells.setdefault("zone", f"UTC{time[19:]}")
                 elif column != "zone":
                     cells[column] = _cell(getattr(row, column))
             writer.writerow(cells[column] for column in self.columns)
@@ -55,6 +57,14 @@ CHANGES = Table(
         *("via", "summary", "zone"),
     )
 )
+ATTENDANCE = Table(("day", "external_id", "name", "first", "last", "visits"))
+
+
+def local_time(row: Any, column: str, zone: tzinfo | None = None) -> datetime:
+    """A day's attendance is in the zone where it happened."""
+    if isinstance(row, Attended):
+        zone = timezone(timedelta(seconds=row.utc_offsets[column == "last"]))
+    return datetime.fromtimestamp(int(getattr(row, column)), UTC).astimezone(zone)
 
 
 def as_text(text: str) -> str:

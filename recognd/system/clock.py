@@ -2,11 +2,7 @@
 
 import time
 from collections.abc import Callable
-from datetime import tzinfo
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
-
-from recognd.protocol.errors import Code, RecogndError
 
 EARLIEST = 1_577_836_800.0
 """2020 began. A clock that is earlier has not been set."""
@@ -23,14 +19,6 @@ class Reading(NamedTuple):
 
 
 Clock = Callable[[], Reading]
-
-
-def zone_called(name: str | None) -> tzinfo | None:
-    """None stands for the device's own."""
-    try:
-        return ZoneInfo(name) if name else None
-    except (LookupError, ValueError, OSError):
-        raise RecogndError(f"no time zone is called {name!r}", Code.BAD_REQUEST) from None
 
 
 def is_set(unix_time: float) -> bool:

@@ -120,10 +120,18 @@ def requests(draw, stored):
     keys = st.sampled_from([*FIELDS, key, "forgotten", "other"])
     fact = {"person": st.sampled_from("ab"), "key": keys, "value": values, "lineage": st.just([])}
     facts = st.lists(st.fixed_dictionaries(fact), max_size=5)
+    row = {"row": st.just(2), "external_id": NAMES, "name": NAMES, "photo_files": st.just("a")}
+    row["attributes"] = st.fixed_dictionaries({"groups": ANYTHING})
+    likely |= dict.fromkeys(("confirmed", "expects_photos", "remove_missing"), st.booleans())
     news = {"forgotten": [], "photos": {key: photo}, "mark": "a", "position": {}, "more": False}
     likely |= dict.fromkeys(("dry_run", "faceless", "namesake", "removed", "revive"), st.booleans())
     likely |= dict.fromkeys(("fleet", "joining", "mark"), st.sampled_from("ab"))
     likely |= {
+        "added": st.just({key: 5}),
+        "group": NAMES,
+        "photo_files": st.just("a"),
+        "rows": st.lists(st.fixed_dictionaries(row), max_size=3),
+        "zone": NAMES | st.just("Asia/Tokyo"),
         "change": st.integers(1, 40),
         "consent": NAMES,
         "credential": NAMES,

@@ -220,3 +220,15 @@ def test_a_removal_stands_against_the_same_picture_enrolled_apart(front, back):
     back.add(ann, photo)
     settle(back, front)
     assert front.control.people()[0]["photos"] == 2
+
+
+def test_visits_go_with_a_person_whom_an_older_copy_of_the_gallery_lacks(front, back, tmp_path):
+    copy = shutil.copy(front.gallery.path, tmp_path)
+    visit = front.visit(front.enroll("Ann"))
+    settle(front, back)
+    back.control.forget("Ann")
+    front.stop()
+    shutil.copy(copy, front.gallery.path)
+    front.start()
+    settle(back, front)
+    assert not front.holds(visit)

@@ -62,7 +62,7 @@ class Users:
         with suppress(RecogndError):  # such as a refusal to undo
             change(device, self.dice.choice(people)) if people else self.enroll(device, None)
         for fact, new in self.facts(device).items():
-            if (old := before.get(fact)) != new:
+            if (old := before.get(fact, "")) != new:
                 self.written[fact, new] += 1
                 # Of a value that was written twice, they may have seen only the first.
                 self.standing[fact] = self.standing[fact] - {
@@ -72,11 +72,11 @@ class Users:
     def facts(self, device):
         with device.gallery.reading() as database:
             everyone = [Facts(database, person) for person in self.enrolled]
-            facts = {(f.person, key): f.values.get(key) for f in everyone for key in f.lineages()}
-        # An import dates a photo afresh.
-        return {
-            f: f"{v['impostor']}" if type(v) is dict else v and str(v) for f, v in facts.items()
-        }
+            return {
+                (f.person, key): str(f.values.get(key) or "")
+                for f in everyone
+                for key in f.lineages()
+            }
 
     def enroll(self, device, _):
         person = Person(self.dice.randbytes(16).hex(), self.dice.choice(NAMES))
@@ -317,7 +317,7 @@ def test_devices_end_equal_with_nothing_lost_and_nothing_brought_back(
     facts, copies = users.facts(devices[0]), {*users.copied}
     copy_keys = {photo_key(person, each) for person in kin for each in copies if type(each) is str}
     for (person, key), values in users.standing.items():
-        value = facts.get((person, key))
+        value = facts.get((person, key), "")
         if person not in gone:  # copies go with a forgotten person, and a circle of merges is cut
             assert value in values or (not value and key in (*copy_keys, "merged_into"))
 

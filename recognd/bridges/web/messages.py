@@ -85,11 +85,12 @@ def refusal_of(error: Exception) -> tuple[int, dict[str, Any]]:
         return error.status_code, RecogndError(error.detail, code).as_reply()
     if not isinstance(error, RecogndError):
         error = RecogndError(f"bad request: {error}", Code.BAD_REQUEST)
-    reply = error.as_reply()
-    reply["error"] = re.sub(r"use --(force|namesake)\b", r"use \1=true", reply["error"]).replace(
-        "--face N", "face=N"
-    )
-    return STATUSES.get(error.code, STATUSES[Code.REFUSED]), reply
+    return STATUSES.get(error.code, STATUSES[Code.REFUSED]), in_api_words(error.as_reply())
+
+
+def in_api_words(refusal: dict[str, Any]) -> dict[str, Any]:
+    text = re.sub(r"use --(force|namesake)\b", r"use \1=true", refusal["error"])
+    return refusal | {"error": text.replace("--face N", "face=N")}
 
 
 def refusal_reply(content: object, status: int) -> Response:

@@ -6,6 +6,7 @@ import logging
 import socket
 from contextlib import suppress
 from ipaddress import ip_address
+from pathlib import Path
 
 import uvicorn
 from uvicorn.protocols.http.h11_impl import H11Protocol
@@ -75,11 +76,13 @@ def address_of(web: Web, port: int) -> str:
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
 
-def serve(listener: socket.socket, settings: Settings, login: Login) -> None:
+def serve(
+    listener: socket.socket, config_file: Path | None, settings: Settings, login: Login
+) -> None:
     if not ip_address(listener.getsockname()[0]).is_loopback:
         log.warning("listening beyond this device, unencrypted; see docs/web.md for safer ways")
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # the caller is told instead
-    services = Services(settings, login, Tokens(settings.state_dir))
+    services = Services(config_file, settings, login, Tokens(settings.state_dir))
 
     class Server(uvicorn.Server):
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

@@ -51,7 +51,7 @@ def web(config: Path | None, port: int | None, link: bool, name: str | None, rev
             click.echo(f"Serving {address}; for a login link, run: sudo recognd web --link")
         else:
             click.echo(f"Open this link within an hour: {address}#token={login.link_token(name)}")
-        server.serve(listener, settings, login)
+        server.serve(listener, config, settings, login)
 
 
 COMMANDS = [web]

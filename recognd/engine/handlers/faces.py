@@ -48,7 +48,7 @@ def crop(engine: Engine, request: Crop) -> Crops:
 
 @answers(Needs.MODELS)
 def enroll_crops(engine: Engine, request: EnrollCrops) -> Outcomes:
-    files = [_candidates(engine, file.photos) for file in request.files]
+    files = [candidates_of(engine, file.photos) for file in request.files]
     outcomes = enrolling.enroll_together(
         engine, enrolling.subject_of(engine, request), files, request
     )
@@ -62,7 +62,7 @@ def restore(engine: Engine, request: Restore) -> Restored:
     """Add what is missing. What has been decided here, such as a new name, stands."""
     gallery, kept_apart = engine.gallery, False
     check_revival(gallery, request)
-    faces = _candidates(engine, request.photos)
+    faces = candidates_of(engine, request.photos)
     own = [face for face in faces if not face.photo.impostor]
     if not (gallery.stored(request.person) or request.merged_into):
         namesakes = gallery.called(request.name)
@@ -118,7 +118,7 @@ def _faces_in(engine: Engine, request: Enroll | Crop) -> list[Candidate]:
     return from_pictures(pictures, stages, engine.recogniser.matcher, request.face)
 
 
-def _candidates(engine: Engine, photos: Sequence[StoredPhoto]) -> list[Candidate]:
+def candidates_of(engine: Engine, photos: Sequence[StoredPhoto]) -> list[Candidate]:
     return [from_stored(Photo(**asdict(each)), engine.recogniser.stages) for each in photos]
 
 

@@ -43,6 +43,12 @@ def history_since(engine: Engine, request: history.HistorySince) -> history.NewV
 
 
 @answers(Needs.GALLERY)
+def list_cameras(engine: Engine, request: history.HistoryCameras) -> history.CameraNames:
+    with engine.history.file() as file:
+        return history.CameraNames(file.cameras())
+
+
+@answers(Needs.GALLERY)
 def list_strangers(engine: Engine, request: history.Strangers) -> history.StrangerPage:
     live = engine.live
     everyone = sorted(live.ask(live.strangers.returning), key=_place, reverse=True)
@@ -86,7 +92,7 @@ def with_names(engine: Engine, rows: Iterable[PastVisit]) -> list[PastVisit]:
             if row.verdict is Verdict.KNOWN and row.person and (person := heir(row.person)):
                 visit.person, visit.name, visit.external_id, visit.groups = person
             elif row.verdict is Verdict.KNOWN:
-                visit.verdict = Verdict.UNSURE
+                visit.verdict, visit.doubt = Verdict.UNSURE, "someone who is no longer enrolled"
     return shown
 
 

@@ -29,6 +29,7 @@ def list_visits(engine: Engine, request: visits.Visitors) -> visits.VisitList:
             pictured=bool(present[row.visit].portraits)
             if row.visit in present
             else history.has_face(row),
+            doubt=row.doubt,
             external_id=row.external_id,
             groups=list(row.groups),
             visitor=row.visitor,

@@ -11,6 +11,7 @@ from recognd.demo.clip import Appearance
 from recognd.settings.file import load_settings
 from tests.bridges.web.callers import Caller
 from tests.bridges.web.console import Console, launch_chromium
+from tests.fleet.conftest import cluster, database, new_device, shared_database  # noqa: F401
 from tests.gallery.helpers import enroll
 from tests.history.helpers import DOORS
 from tests.support import ANN, BOB, PATIENCE, Home, wait_for

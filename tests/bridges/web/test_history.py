@@ -37,11 +37,11 @@ def test_the_history_is_paged_filtered_and_downloaded(office, page):
     page.get_by_role("button", name="Newer").click()
     expect(rows).to_have_count(50)
 
-    page.get_by_label("Day").fill(yesterday.isoformat())
+    page.get_by_label("Period").select_option("Yesterday")
     expect(page.locator(".history h2")).to_have_text(["Yesterday"])
     page.get_by_label("Camera").select_option("door")
     expect(page.get_by_role("heading", name="No visits")).to_be_visible()
-    page.get_by_label("Day").fill("")
+    page.get_by_label("Period").select_option("Any time")
     page.get_by_label("Camera").select_option("")
     page.get_by_label("Person").select_option(label="=<b>Ann</b>")
     page.reload()

@@ -56,7 +56,7 @@ def test_a_dialog_acts_on_the_person_it_was_opened_for(office, page):
 def test_an_upload_brings_nobody_back_and_its_verdict_outlasts_the_page(office, page):
     rows = page.get_by_role("list", name="Verdicts").get_by_role("listitem")
     open_person(page, office, "Ann")
-    page.route("**/v1/people/*/photos?", lambda request: request.abort(), times=1)
+    page.route("**/v1/faces/enroll?", lambda request: request.abort(), times=1)
     page.locator("input[type=file]").set_input_files(office.photo(ANN, 6))
     expect(rows).to_contain_text(["cannot be reached"])
     go(page, "Live")
@@ -65,11 +65,11 @@ def test_an_upload_brings_nobody_back_and_its_verdict_outlasts_the_page(office, 
     rows.get_by_role("button", name="Try again").click()
     expect(page.get_by_text("6 photos")).to_be_visible()
 
-    held = hold(page, "people/*/photos")
+    held = hold(page, "faces/enroll")
     page.locator("input[type=file]").set_input_files(office.photo(ANN, 7))
     until(page, lambda: held)
     office.control.forget("Ann")
-    with page.expect_response("**/v1/people/*/photos?"):
+    with page.expect_response("**/v1/faces/enroll?"):
         held[0].continue_()
     assert counts(office.control) == {"Bob": 5}
 

@@ -1,16 +1,29 @@
 """Enrolling from an upload or a camera."""
 
 import asyncio
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from starlette.requests import ClientDisconnect
 
 from recognd.bridges.web.api.operation import Call
+from recognd.bridges.web.messages import in_api_words
 from recognd.bridges.web.photos import enroll_crops, pictures_in
 from recognd.client import Code, Control, RecogndError
 from recognd.protocol.cameras import Snapshot
-from recognd.protocol.faces import Added, Crop, CroppedFaces, Crops, Enroll, Enrolling, FaceNumber
+from recognd.protocol.faces import (
+    Added,
+    Crop,
+    CroppedFaces,
+    Crops,
+    Enroll,
+    EnrollCrops,
+    Enrolling,
+    FaceNumber,
+    Outcomes,
+)
+from recognd.protocol.requests import R, Request
 
 CAPTURE_FRAMES = 15
 CAPTURE_SECONDS = 7.5
@@ -29,7 +42,20 @@ class Captured(Enrolling[Added], kw_only=True):
 
 async def from_photo(call: Call) -> Added:
     daemon = call.services.daemon
-    return await daemon.photos.run(partial(_enroll, daemon.control, call.photos[0], call.fields))
+    return await daemon.photos.run(
+        partial(_ask, daemon.control, Enroll, call.photos[0], call.fields)
+    )
+
+
+async def crop(call: Call) -> Crops:
+    daemon, photo = call.services.daemon, call.photos[0]
+    return await daemon.photos.run(partial(_ask, daemon.control, Crop, photo, call.fields))
+
+
+async def from_crops(call: Call) -> Outcomes:
+    daemon = call.services.daemon
+    outcomes = await daemon.photos.run(partial(daemon.control.ask, EnrollCrops(**call.fields)))
+    return Outcomes([in_api_words(each) if "error" in each else each for each in outcomes.files])
 
 
 async def capture(call: Call) -> Crops:
@@ -49,9 +75,11 @@ async def from_capture(call: Call) -> Added:
     return await daemon.photos.run(partial(enroll_crops, daemon.control, crops, **fields))
 
 
-def _enroll(control: Control, photo: bytes, fields: dict[str, Any]) -> Added:
+def _ask(
+    control: Control, kind: Callable[..., Request[R]], photo: bytes, fields: dict[str, Any]
+) -> R:
     try:
-        return control.ask(Enroll(pictures=pictures_in(photo), **fields))
+        return control.ask(kind(pictures=pictures_in(photo), **fields))
     except RecogndError as error:
         if error.code == Code.SEVERAL_FACES:
             error.fields["faces"] = _choices(control, photo, error.fields["count"])

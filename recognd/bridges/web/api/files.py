@@ -25,7 +25,7 @@ class Restoring(msgspec.Struct):
 
 async def person(call: Call) -> StreamingResponse:
     services = call.services
-    write = partial(write_person, services.daemon.control, services.fleet, call.fields["person"])
+    write = partial(write_person, services.daemon.control, services.fleet(), call.fields["person"])
     return await _zip_reply(call, write)
 
 
@@ -39,7 +39,6 @@ async def restore(call: Call) -> Contents:
     from recognd.backup import archive
 
     services, state_dir = call.services, call.services.settings.state_dir
-    room = shutil.disk_usage(state_dir).free // 2  # it is unpacked beside itself
 
     def take(file: IO[bytes]) -> Contents:
         with archive.unpacked(services.settings, file) as contents:
@@ -47,13 +46,19 @@ async def restore(call: Call) -> Contents:
                 archive.restore_through(services.daemon.control)
             return contents
 
-    with services.restores.place(), tempfile.TemporaryFile(dir=state_dir) as file:
-        declared = int(call.request.headers.get("content-length", 0))
-        async for chunk in punctual(call.request):
-            if max(declared, file.tell() + len(chunk)) > room:
-                raise RecogndError(f"there is room for a backup of {room:,} bytes", Code.TOO_LARGE)
-            file.write(chunk)
+    with services.large_uploads.place(), tempfile.TemporaryFile(dir=state_dir) as file:
+        await spool(call, file.write)
         return await services.files.run(partial(take, file))
+
+
+async def spool(call: Call, write: Callable[[bytes], object]) -> None:
+    """Pass on a body of up to half the free space, which leaves room to unpack it."""
+    room, size = shutil.disk_usage(call.services.settings.state_dir).free // 2, 0
+    declared = int(call.request.headers.get("content-length", 0))
+    async for chunk in punctual(call.request):
+        if max(declared, size := size + len(chunk)) > room:
+            raise RecogndError(f"the disk has room for only {room:,} bytes", Code.TOO_LARGE)
+        write(chunk)
 
 
 async def _zip_reply(call: Call, write: Callable[[IO[bytes]], None]) -> StreamingResponse:

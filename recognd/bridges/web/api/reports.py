@@ -1,6 +1,8 @@
 """The routes that read, where that takes more than one request to the daemon."""
 
+import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
+from datetime import tzinfo
 from functools import partial
 from typing import Any
 
@@ -14,6 +16,7 @@ from recognd.access.tokens import Scope
 from recognd.bridges.web.api.operation import Call
 from recognd.bridges.web.bodies import MAX_UPLOAD_BYTES
 from recognd.bridges.web.feed import Wanted
+from recognd.protocol.attendance import Attendance, AttendancePage
 from recognd.protocol.audit import Audit
 from recognd.protocol.cameras import Preview
 from recognd.protocol.errors import Code, RecogndError
@@ -22,13 +25,16 @@ from recognd.protocol.people import Photo, Photos
 from recognd.protocol.requests import MAX_PAGE, Jpeg, Label
 from recognd.protocol.status import CameraStatus, Report, Status
 from recognd.protocol.visits import RecentVisit, Visitors
+from recognd.protocol.zones import zone_called
 from recognd.reports import spreadsheet
-from recognd.system.clock import zone_called
+
+SECONDS_FOR_VISITS = 2.0
 
 
 class Overview(msgspec.Struct):
     status: Report
-    visits: list[RecentVisit]
+    visits: list[RecentVisit] | None
+    """Nil while the daemon is busy with something long."""
     gallery: str
     """Changes whenever the gallery may have."""
     upload_limit: int = MAX_UPLOAD_BYTES
@@ -48,10 +54,14 @@ class CameraList(msgspec.Struct):
 
 
 async def overview(call: Call) -> Overview:
-    daemon = call.services.daemon
-    status = await daemon.ask(Status())
-    visits = (await daemon.ask(Visitors(faceless=True))).visitors
-    changed_at = call.services.feed.gallery_changed_at
+    services = call.services
+    status = await services.daemon.ask(Status())
+    if not (asking := services.recent_visits) or asking.done():
+        asking = services.recent_visits = asyncio.create_task(services.daemon.ask(Visitors(True)))
+        asking.add_done_callback(lambda done: done.cancelled() or done.exception())
+    await asyncio.wait([asking], timeout=SECONDS_FOR_VISITS)
+    visits = asking.result().visitors if asking.done() and not asking.exception() else None
+    changed_at = services.feed.gallery_changed_at
     return Overview(status, visits, f"{status.boot} {status.people} {changed_at}")
 
 
@@ -81,21 +91,38 @@ async def audit_csv(call: Call) -> StreamingResponse:
     return await csv_reply(call, spreadsheet.CHANGES, lambda **fields: ask(Audit(**fields)))
 
 
+async def attendance_csv(call: Call) -> StreamingResponse:
+    ask = call.services.daemon.ask
+    return await attendance_reply(lambda **more: ask(Attendance(**call.fields, **more)))
+
+
+async def attendance_reply(fetch: Callable[..., Awaitable[AttendancePage]]) -> StreamingResponse:
+    first = await fetch()
+    reply = _table_reply(spreadsheet.ATTENDANCE, first, fetch, None)
+    if first.kept_days is not None:
+        reply.headers["x-recognd-kept-days"] = str(first.kept_days)
+    return reply
+
+
 async def csv_reply(
     call: Call, table: spreadsheet.Table, fetch: Callable[..., Awaitable[Any]]
 ) -> StreamingResponse:
     """`fetch` takes a query's fields, and gives a page: its rows, and where the next begins."""
     zone = zone_called(call.fields.pop("zone"))
     fetch = partial(fetch, **call.fields, limit=MAX_PAGE)
+    return _table_reply(table, await fetch(), fetch, zone)  # so that a refusal comes first
 
-    async def lines(rows: list[Any], after: str | None) -> AsyncIterator[str]:
-        yield table.heading() + table.lines(rows, zone)
-        while after:
-            rows, after = astuple(await fetch(after=after))
-            yield table.lines(rows, zone)
 
-    first = astuple(await fetch())  # so that a refusal comes before the reply begins
-    return StreamingResponse(lines(*first), media_type="text/csv")
+def _table_reply(
+    table: spreadsheet.Table, first: Any, fetch: Callable[..., Awaitable[Any]], zone: tzinfo | None
+) -> StreamingResponse:
+    async def lines(page: Any) -> AsyncIterator[str]:
+        yield table.heading() + table.lines(astuple(page)[0], zone)
+        while page.next:
+            page = await fetch(after=page.next)
+            yield table.lines(astuple(page)[0], zone)
+
+    return StreamingResponse(lines(first), media_type="text/csv")
 
 
 async def events(call: Call) -> StreamingResponse:

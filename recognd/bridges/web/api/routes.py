@@ -5,7 +5,7 @@ from functools import cache, partial
 from starlette.applications import Starlette
 
 from recognd.access.tokens import Scope
-from recognd.bridges.web.api import enrolment, files, fleet, reports
+from recognd.bridges.web.api import enrolment, files, fleet, reports, roster
 from recognd.bridges.web.api.openapi import describe
 from recognd.bridges.web.api.operation import Body, Call, Operation
 from recognd.bridges.web.bodies import MAX_UPLOAD_BYTES
@@ -13,8 +13,10 @@ from recognd.bridges.web.feed import Wanted
 from recognd.bridges.web.messages import application, failure_reply
 from recognd.bridges.web.services import Services
 from recognd.protocol import audit, cameras, faces, history, people, status, visits
+from recognd.protocol.attendance import Attendance, AttendancePage
 from recognd.protocol.fleet import DeviceList, FleetHistory, FleetHistoryPage
 from recognd.protocol.requests import Jpeg
+from recognd.protocol.roster import Plan
 
 IDENTIFY, EVENTS = [Scope.IDENTIFY], [Scope.EVENTS]
 HISTORY, GALLERY = [Scope.HISTORY], [Scope.GALLERY]
@@ -94,6 +96,13 @@ OPERATIONS = [
     Operation("enroll_capture", "POST /photos", GALLERY, "Enrol the faces that a capture returned",
               enrolment.Captured, body=Body.JSON, answer=enrolment.from_capture, gives=faces.Added,
               max_json_bytes=MAX_UPLOAD_BYTES),
+    Operation("crop", "POST /faces", GALLERY, "The face in a photo, to enrol. Stores nothing",
+              faces.Crop, ["pictures", "camera"], Body.PHOTO, enrolment.crop),
+    Operation("enroll_faces", "POST /faces/enroll", GALLERY, "Enrol several, judged together",
+              faces.EnrollCrops, body=Body.JSON, answer=enrolment.from_crops,
+              max_json_bytes=MAX_UPLOAD_BYTES),
+    Operation("match_roster", "POST /roster", GALLERY, "Make the gallery match a list",
+              roster.Options, body=Body.FILE, answer=roster.match, gives=Plan),
     Operation("get_photo", "GET /photos/{photo}", GALLERY, "A stored photo", people.Photo),
     Operation("remove_photo", "DELETE /photos/{photo}", GALLERY, "Remove a stored photo",
               people.RemovePhoto),
@@ -103,6 +112,11 @@ OPERATIONS = [
               reports.HistoryInZone, PAGING, answer=reports.history_csv, gives="text/csv"),
     Operation("list_new_history", "GET /history/new", HISTORY,
               "The visits that have ended since a cursor", history.HistorySince),
+    Operation("list_history_cameras", "GET /history/cameras", HISTORY,
+              "The cameras that it has visits at", history.HistoryCameras),
+    Operation("list_attendance", "GET /attendance", HISTORY, "Who was in on which day", Attendance),
+    Operation("export_attendance", "GET /attendance.csv", HISTORY, "The same, for a spreadsheet",
+              Attendance, ["after"], answer=reports.attendance_csv, gives="text/csv"),
     Operation("get_history_photo", "GET /history/{visit}/photo", HISTORY,
               "A past visit's face, if pictures are kept", visits.HistoryPhoto),
     Operation("get_visit_photo", "GET /visits/{visit}/photo", HISTORY,
@@ -137,6 +151,11 @@ OPERATIONS = [
     Operation("export_fleet_history", "GET /fleet/history.csv", HISTORY,
               "Past visits at every device, for a spreadsheet",
               fleet.FleetHistoryInZone, PAGING, answer=fleet.spreadsheet, gives="text/csv"),
+    Operation("list_fleet_attendance", "GET /fleet/attendance", HISTORY, "That at every device",
+              Attendance, answer=fleet.attendance, gives=AttendancePage),
+    Operation("export_fleet_attendance", "GET /fleet/attendance.csv", HISTORY,
+              "The same, for a spreadsheet",
+              Attendance, ["after"], answer=fleet.attendance_csv, gives="text/csv"),
 
     Operation("sign_out", "POST /sign-out", [], "End the console's login", answer=_sign_out),
     Operation("get_openapi", "GET /openapi.json", [], "This document",

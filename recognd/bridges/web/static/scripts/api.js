@@ -9,15 +9,19 @@ const MAX_PAGE = 1000;
 const REWORDED = {
   looks_like_another: ({ other, expired }) => `this looks like ${other}${expired ? ", who has expired" : ""}`,
   unlike_person: ({ error }) => error.replace(/;.*=true$/, ""),
+  name_taken: ({ error }) => error.replace(/;.*=true$/, ""),
+  unavailable: ({ error }) => (error.startsWith("PostgreSQL") ? "the fleet’s database cannot be reached." : error),
   several_faces: ({ faces }) => (faces ? `there are ${faces.length} faces in this photo` : "more than one person was in view"),
 };
 
-/** `status` is 0 if the server was not reached. `forceable` and `faces` say what may be tried next. */
+/** `status` is 0 if the server was not reached. The other fields say what may be tried next. */
 export class Refusal extends Error {
   constructor(status, reply) {
     const { code, faces } = reply;
     super(capital(REWORDED[code]?.(reply) ?? reply.error));
-    Object.assign(this, { status, code, faces, forceable: ["looks_like_another", "unlike_person"].includes(code) });
+    Object.assign(this, { status, code, faces, forceable: ["looks_like_another", "unlike_person", "name_taken"].includes(code) });
+    this.mayBeNamesake = code === "unlike_person" && reply.error.includes("namesake");
+    this.isPassing = [0, 408, 429].includes(status) || status >= 500 || code === "unavailable";
   }
 }
 
@@ -25,7 +29,8 @@ const given = (fields) => Object.entries(fields ?? {}).filter(([, value]) => val
 
 async function request(method, path, query, options) {
   const headers = { "X-Recognd-Proof": localStorage.getItem(PROOF) ?? "" };
-  const response = await fetch(`${path}?${new URLSearchParams(given(query))}`, { method, headers, ...options }).catch(() => {
+  const response = await fetch(`${path}?${new URLSearchParams(given(query))}`, { method, headers, ...options }).catch(({ name }) => {
+    if (name === "TimeoutError") throw new Refusal(408, { error: "it is running, but has not answered for some seconds" });
     throw new Refusal(0, { error: "the console cannot be reached" });
   });
   if (response.ok) return response;
@@ -78,4 +83,5 @@ export async function signIn(token) {
 export function signOut() {
   post("sign-out", {}, { keepalive: true, signal: AbortSignal.timeout(3000) }).catch(() => {});
   localStorage.removeItem(PROOF);
+  sessionStorage.clear();
 }

@@ -3,7 +3,7 @@
 import { download, send } from "./api.js";
 import { openDialog } from "./dialogs.js";
 import { button, h, icon, named, toast } from "./dom.js";
-import { count, when } from "./words.js";
+import { count, isoDay, when } from "./words.js";
 
 export function backupSection() {
   const input = h("input", { type: "file", hidden: true });
@@ -16,7 +16,7 @@ export function backupSection() {
     h("h2", null, "Backup"),
     h("p.lede", null, "One file holds the gallery, history, audit, tokens and calibrations. It is not encrypted."),
     h("div.actions", null,
-      button("", () => download(`recognd-${new Date().toLocaleDateString("sv")}.zip`, "backup").catch(report), icon("download"), "Download a backup"),
+      button("", () => download(`recognd-${isoDay(new Date())}.zip`, "backup").catch(report), icon("download"), "Download a backup"),
       button("wary", () => input.click(), icon("upload"), "Restore a backup")),
     input);
 }

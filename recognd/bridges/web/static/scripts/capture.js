@@ -25,7 +25,7 @@ const ADVICE = {
 };
 
 /** `subject` is {person, name}, with no `person` for someone new. */
-export function openCapture({ person, name }, onEnrolled) {
+export function openCapture({ person, name, namesake: isNamesake }, onEnrolled) {
   const { cameras } = overview.status;
   const isOnline = (camera) => cameras[camera].state === "online";
   const names = Object.keys(cameras).sort((a, b) => isOnline(b) - isOnline(a));
@@ -59,10 +59,11 @@ export function openCapture({ person, name }, onEnrolled) {
     }
   }
 
-  async function submit({ force, prepared }) {
-    const reply = await post("photos", { ...prepared, person, name, force });
+  async function submit({ force, namesake, prepared }) {
+    const reply = await post("photos", { ...prepared, person: namesake ? null : person, name, force, namesake: namesake || isNamesake });
     toast(enrolled(reply));
-    onEnrolled(reply);
+    if (namesake) location.hash = `#people/${reply.person}`;
+    else onEnrolled(reply);
   }
 
   watch();

@@ -2,7 +2,7 @@
 
 import { get } from "./api.js";
 import { h, heading, named, setText } from "./dom.js";
-import { keyedList } from "./lists.js";
+import { keyedList, release } from "./lists.js";
 import { onChange } from "./overview.js";
 import { count, when } from "./words.js";
 
@@ -23,7 +23,13 @@ export function fleetPage(signal) {
     setText(summary, `${count(devices.length, "device")}, ${devices.filter(({ state }) => state === "online").length} in touch`);
   }
 
-  onChange(period, load, (refusal) => setText(summary, refusal.message), signal);
+  function showFailure(refusal) {
+    release();
+    show([]); // or they would still seem to be in touch
+    setText(summary, refusal.message);
+  }
+
+  onChange(({ status }) => [period(), status.fleet?.problem], load, showFailure, signal);
   return [h("header.title", null, h("div", null, heading("Fleet"), summary)), h("div.card.past", null, list)];
 }
 

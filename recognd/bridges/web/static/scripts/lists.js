@@ -9,7 +9,7 @@ const heldBack = h("p.held-back", { role: "status", hidden: true }, "There is ne
 const holding = new Set();
 let freeUntil = 0;
 document.body.append(heldBack);
-for (const type of ["click", "keydown", "drop"]) addEventListener(type, release, { capture: true });
+for (const type of ["click", "keydown", "drop", "change"]) addEventListener(type, release, { capture: true });
 
 /** Let the lists change for a moment, to show the result of what the user has just done. */
 export function release() {

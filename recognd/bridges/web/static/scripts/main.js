@@ -1,6 +1,7 @@
 // Which page is shown: the one that the address names, the sign-in form, or an outage.
 
 import { hasSession, signIn, signOut } from "./api.js";
+import { attendancePage } from "./attendance.js";
 import { auditPage } from "./audit.js";
 import { emptyState, fill, h, setText } from "./dom.js";
 import { fleetPage } from "./fleet.js";
@@ -19,6 +20,7 @@ const PAGES = new Map([
   ["#people", (signal, id) => (id ? personPage(signal, id) : peoplePage(signal))],
   ["#visitors", visitorsPage],
   ["#history", historyPage],
+  ["#attendance", attendancePage],
   ["#audit", auditPage],
   ["#fleet", fleetPage],
 ]);
@@ -69,6 +71,7 @@ function showSignIn(problem) {
 function leave(problem) {
   dropUploads();
   signOut();
+  for (const element of [device, alarms, document.getElementById("toasts")]) fill(element);
   showSignIn(problem);
 }
 
@@ -85,7 +88,7 @@ function explain({ status, message }) {
   const start = (command) => h("p", null, "Start it with ", h("code", null, command), ", or start its service.");
   if (status === 503) return ["recognd is not running", start("recognd run")];
   if (status === 0) return ["The console cannot be reached", start("recognd web")];
-  return ["recognd is not answering", h("p", null, message)];
+  return ["recognd is not answering", h("p", null, status === 429 ? "It is busy, or has hung." : `${message}.`)];
 }
 
 onOverview(({ status }) => {

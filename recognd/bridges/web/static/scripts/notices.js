@@ -29,7 +29,7 @@ export function alarmsOf({ cameras, extractors, plugins, erasure_problem, histor
     ...faulty.map(([name, { fault }]) => `The ${name} plugin has failed: ${fault}`),
     erasure_problem && `Someone who is forgotten is still on the disk, until it can be written: ${erasure_problem}`,
     history.problem && `The history has a problem: ${history.problem}`,
-    fleet?.problem && `This device is out of touch with its fleet: ${fleet.problem}`,
+    fleet?.problem && `This device is out of touch with its fleet: ${fleet.problem.startsWith("PostgreSQL") ? "“recognd status” says why." : fleet.problem}`,
   ].map((text) => text && { text, grave: true });
 }
 

@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 
 const PERIOD_MS = 1000;
-const PATIENCE_MS = 12000;
+const PATIENCE_MS = 5000;
 
 const news = new EventTarget();
 let timer, latestRequest;
@@ -19,7 +19,7 @@ export async function refresh() {
   const [{ value, reason }] = await Promise.allSettled([request]);
   if (request !== latestRequest) return;
   timer = setTimeout(refresh, PERIOD_MS);
-  overview = value ?? overview;
+  if (value) overview = { ...value, visits: value.visits ?? overview?.visits ?? [] };
   news.dispatchEvent(new CustomEvent(value ? "overview" : "outage", { detail: reason }));
 }
 

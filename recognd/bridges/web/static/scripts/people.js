@@ -7,21 +7,20 @@ import { button, emptyState, h, heading, icon, named, setText } from "./dom.js";
 import { face } from "./faces.js";
 import { keyedList } from "./lists.js";
 import { askToMerge } from "./merging.js";
+import { noteNewcomer } from "./newcomers.js";
 import { showNotices } from "./notices.js";
 import { onGalleryChange } from "./overview.js";
-import { count, folded } from "./words.js";
+import { askForRoster } from "./roster.js";
+import { count, distinctNames, folded } from "./words.js";
 
 const PAGE = 60;
 const NOTICES_AT_ONCE = 2;
 
-/** The name of someone who has no photo yet. It stays out of the address, and so of the history. */
-export let newcomer = null;
-
 export function peoplePage(signal) {
   let people = [];
-  let limit = PAGE;
+  let limit = history.state?.limit ?? PAGE;
   const summary = h("p.lede", { role: "status" }, "Loading…");
-  const query = h("input", { type: "search", "aria-label": "Find a person", placeholder: "Find a person", autocomplete: "off" });
+  const query = h("input", { type: "search", "aria-label": "Find a person", placeholder: "Find a person", autocomplete: "off", value: history.state?.search });
   const search = h("div.search", { hidden: true }, icon("search"), query);
   const list = h("ul.people");
   const more = button("more", showMore, "Show more");
@@ -31,8 +30,10 @@ export function peoplePage(signal) {
   more.hidden = nobody.hidden = true;
 
   function show() {
-    const wanted = folded(query.value);
-    const found = people.filter(({ name, external_id, groups }) => [name, external_id ?? "", ...groups].some((text) => folded(text).includes(wanted)));
+    history.replaceState({ limit, search: query.value }, ""); // for coming back, and not in the address
+    const words = query.value.split(/\s+/).map(folded).filter(Boolean);
+    const wanted = words.length > 0;
+    const found = people.filter(({ name, external_id, groups }) => words.every((word) => [name, external_id ?? "", ...groups].some((text) => folded(text).includes(word))));
     const everyone = count(people.length, "person", "people");
     setText(summary, wanted ? `${found.length} of ${everyone}` : `${everyone} enrolled`);
     showList(found.slice(0, limit));
@@ -48,16 +49,18 @@ export function peoplePage(signal) {
   }
 
   function add() {
-    const { field, whom } = personField();
+    const { field, input, whom } = personField();
+    const namesake = h("input", { type: "checkbox" });
+    const choice = h("label.check", { hidden: true }, namesake, "Someone else who is called that");
+    input.addEventListener("input", async () => (choice.hidden = await whom().then(({ person }) => !person, () => false)));
     openDialog({
       title: "Add a person",
-      content: [h("p", null, "First their name, then photos of them or a few seconds at a camera."), field],
+      content: [h("p", null, "First their name, then photos of them or a few seconds at a camera."), field, choice],
       action: "Continue",
       submit: async () => {
-        const { person, name } = await whom();
-        if (name === "") throw new Error("A name cannot be empty");
-        newcomer = name;
-        location.hash = `#people/${person ?? "new"}`;
+        const subject = await whom(namesake.checked && !choice.hidden);
+        if (subject.name === "") throw new Error("A name cannot be empty");
+        location.hash = `#people/${subject.person ?? noteNewcomer(subject)}`;
       },
     });
   }
@@ -68,13 +71,14 @@ export function peoplePage(signal) {
   });
   onGalleryChange(async () => {
     people = await getAll("people", "people");
-    show();
+    people = distinctNames(people).map(([, name], index) => ({ ...people[index], name }));
+    if (!signal.aborted) show();
   }, (refusal) => setText(summary, refusal.message), signal);
 
   return [
     h("header.title", null,
       h("div", null, heading("People"), summary),
-      h("div.actions", null, search, button("primary", add, icon("plus"), "Add a person"))),
+      h("div.actions", null, search, button("", askForRoster, "Load a roster"), button("primary", add, icon("plus"), "Add a person"))),
     showNotices(h("div"), ({ lookalikes, fleet }) => [...lookalikes.map(sameFace), ...(fleet?.clashes ?? []).map(clash)].slice(0, NOTICES_AT_ONCE), signal),
     list, more, nobody,
   ];
@@ -89,7 +93,7 @@ function sameFace([one, other]) {
 
 function clash({ over, first, second }) {
   return {
-    text: over === "name" ? `Two people were called ${first.name}, so one is ${second.name}.` : `${first.name} and ${second.name} have the same external id.`,
+    text: over === "name" ? `Two people are called ${first.name}, with no external id to tell them apart.` : `${first.name} and ${second.name} have the same external id.`,
     action: () => h("a", { href: `#people/${second.person}` }, "Review"),
   };
 }

@@ -7,15 +7,15 @@ import { nameField, openDialog } from "./dialogs.js";
 import { button, emptyState, fill, h, heading, icon, named, setText, toast } from "./dom.js";
 import { face } from "./faces.js";
 import { askToMerge } from "./merging.js";
-import { onGalleryChange, onOverview, refresh } from "./overview.js";
-import { newcomer } from "./people.js";
+import { isNewcomer, newcomer, noteNewcomer } from "./newcomers.js";
+import { onGalleryChange, onOverview, overview, refresh } from "./overview.js";
 import { photoSection } from "./photos.js";
 import { dropUploads, uploader, uploadsFor } from "./uploads.js";
 import { count } from "./words.js";
 
-/** `id` is "new" for someone who has a name but no photo yet. */
+/** `id` is a person's, or a newcomer's key. */
 export function personPage(signal, id) {
-  const uploads = uploadsFor(id === "new" ? { name: newcomer } : { person: id });
+  const uploads = uploadsFor(isNewcomer(id) ? { ...newcomer(id), key: id } : { person: id });
   const { subject } = uploads;
   let entry = null;
   const title = heading(subject.name ? named(subject.name) : "Person");
@@ -33,12 +33,15 @@ export function personPage(signal, id) {
   const mistaken = photoSection("Not this person", "These faces were once given this name by mistake. They are kept so that it does not happen again.");
   const useCamera = button("", () => openCapture(entry ?? subject, adopt), icon("camera"), "Use a camera");
   const body = h("div", { hidden: true }, uploader(uploads, adopt, useCamera, signal), own.element, mistaken.element);
-  const gone = emptyState("person", "This person is not enrolled", h("p", null, "They may have been forgotten, or merged into someone else."));
+  const gone = subject.person
+    ? emptyState("person", "This person is not enrolled", h("p", null, "They may have been forgotten or removed, or merged into someone else."))
+    : emptyState("person", "Nobody is being added here", h("p", null, "To add someone, start from ", h("a", { href: "#people" }, "People"), "."));
   gone.hidden = true;
 
   function adopt(reply) {
     subject.person = reply.person;
-    if (id === "new" && !signal.aborted) {
+    if (subject.key) noteNewcomer(subject, subject.key);
+    if (isNewcomer(id) && !signal.aborted) {
       id = reply.person;
       history.replaceState(null, "", `#people/${id}`);
       load().catch(showFailure);
@@ -84,7 +87,8 @@ function askNewName({ person, name }) {
     title: ["Rename ", named(name)],
     content: field,
     action: "Rename",
-    submit: async () => toast("Renamed to ", named((await post(`people/${person}/rename`, { new: input.value })).name)),
+    anyway: "Give them both this name",
+    submit: async ({ force }) => toast("Renamed to ", named((await post(`people/${person}/rename`, { new: input.value, namesake: force })).name)),
   });
 }
 
@@ -92,7 +96,7 @@ function confirmForget({ person, name }) {
   openDialog({
     title: ["Forget ", named(name), "?"],
     content: h("div.subject", null, face(`people/${person}/portrait`),
-      h("p", null, "Their name, photos and visits are erased from this device, and they become a stranger. This cannot be undone.")),
+      h("p", null, `Their name, photos and visits are erased from ${overview.status.fleet ? "every device in the fleet" : "this device"}, and they become a stranger. This cannot be undone.`)),
     action: "Forget",
     danger: true,
     submit: async () => {

@@ -1,19 +1,24 @@
 // Adding photos by dropping or choosing files, with a verdict for each.
 
-import { send } from "./api.js";
-import { button, fill, h, icon } from "./dom.js";
+import { post, Refusal, send } from "./api.js";
+import { button, fill, h, icon, named } from "./dom.js";
 import { faceFrom, thumbnail } from "./faces.js";
-import { overview } from "./overview.js";
+import { overview, refresh } from "./overview.js";
 
 const SYSTEM_FILE = /^(\.|thumbs\.db$|desktop\.ini$)/i;
+const JUDGED_TOGETHER = 32; // MAX_FILES in protocol/faces.py
 
 /** They outlive the page, so that uploads go on, and their verdicts are there on coming back. */
 let everyones = [];
 let queue = Promise.resolve();
 
-/** `subject` is {person}, or {name} for someone new, who gets a `person` with their first photo. */
+addEventListener("beforeunload", (event) => {
+  if (everyones.some(({ verdicts }) => verdicts.querySelector(".busy, .refused button"))) event.preventDefault();
+});
+
+/** `subject` is {person}, or a newcomer with a `key`, who gets a `person` with their first photo. */
 export function uploadsFor(subject) {
-  const isTheirs = ({ subject: { person, name } }) => (person ? person === subject.person : name === subject.name);
+  const isTheirs = ({ subject: { person, key } }) => (person && person === subject.person) || (key && key === subject.key);
   if (!everyones.some(isTheirs)) {
     everyones.push({ subject, verdicts: h("ul.rows.verdicts", { "aria-live": "polite", "aria-label": "Verdicts" }) });
   }
@@ -38,7 +43,12 @@ export function uploader(uploads, onEnrolled, alternative, signal) {
       h("small", null, "About five work best: facing the camera, on different days and in different light.")),
     h("div.actions", null, button("primary", () => input.click(), "Choose photos"), alternative),
     input);
-  const add = (files) => verdicts.append(...[...files].filter(({ name }) => !SYSTEM_FILE.test(name)).map((file) => verdictOn(file, uploads)));
+
+  function add(files) {
+    const photos = [...files].filter(({ name }) => !SYSTEM_FILE.test(name)).map(photoRow);
+    verdicts.append(...photos.map(({ row }) => row));
+    for (let start = 0; start < photos.length; start += JUDGED_TOGETHER) enrol(photos.slice(start, start + JUDGED_TOGETHER), uploads);
+  }
 
   input.addEventListener("change", () => {
     add([...input.files]);
@@ -54,7 +64,7 @@ export function uploader(uploads, onEnrolled, alternative, signal) {
   return h("section.card.uploader", { "aria-label": "Add photos" }, zone, verdicts, h("footer", null, clear));
 }
 
-function verdictOn(file, uploads) {
+function photoRow(file) {
   const row = h("li", { tabindex: -1 });
   const picture = thumbnail(file);
 
@@ -63,35 +73,60 @@ function verdictOn(file, uploads) {
     row.className = state;
     fill(row, mark, picture, h("div.about", null, h("strong", null, file.name), h("small", null, text)), remedy);
   }
-
-  function attempt(options) {
-    show("busy", h("span.spinner"), "Checking…");
-    queue = queue.then(() => !uploads.dropped && upload(file, { ...uploads.subject, ...options })).then((reply) => {
-      if (!reply) return;
-      show("accepted", icon("check"), reply.added ? "Enrolled" : "Already enrolled");
-      uploads.onEnrolled(reply);
-    }, (refusal) => {
-      show("refused", icon("warning"), refusal.message, remedyFor(refusal, (more) => attempt({ ...options, ...more })));
-    });
-  }
-
-  attempt({});
-  return row;
+  return { file, row, show };
 }
 
-async function upload(file, { person, name, ...options }) {
+/** The photos vouch for each other, so a wrong one is found wherever it comes among them. */
+function enrol(photos, uploads, { face, force, namesake } = {}) {
+  const refuse = (photo, refusal) => {
+    const retry = (more) => enrol([photo], uploads, { face, force, ...more });
+    photo.show("refused", icon("warning"), refusal.message, remedyFor(refusal, retry));
+  };
+  for (const photo of photos) photo.show("busy", h("span.spinner"), "Checking…");
+  queue = queue.then(async () => {
+    const cropped = new Map();
+    for (const photo of photos) {
+      if (uploads.dropped) return;
+      await faceIn(photo.file, face).then((faces) => cropped.set(photo, faces), (refusal) => refuse(photo, refusal));
+    }
+    if (uploads.dropped || !cropped.size) return;
+    try {
+      const outcomes = await post("faces/enroll", { ...(await whom(uploads.subject, namesake)), files: [...cropped.values()], force });
+      [...cropped.keys()].forEach((photo, index) => {
+        const outcome = outcomes.files[index];
+        if (outcome.error) return refuse(photo, new Refusal(422, outcome));
+        const other = h("a", { href: `#people/${outcome.person}` }, "Enrolled as another ", named(outcome.name));
+        photo.show("accepted", icon("check"), namesake ? other : outcome.added ? "Enrolled" : "Already enrolled");
+        if (namesake) refresh();
+        else uploads.onEnrolled(outcome);
+      });
+    } catch (refusal) {
+      for (const photo of cropped.keys()) refuse(photo, refusal);
+    }
+  });
+}
+
+async function whom({ person, name, namesake }, isAnother) {
+  if (isAnother) return { name: name ?? (await send("GET", `people/${person}`)).name, namesake: true };
+  return person ? { person } : { name, namesake };
+}
+
+async function faceIn(file, face) {
   if (file.type.startsWith("video/")) throw new Error("Videos are enrolled with “recognd enroll”");
   if (file.size > overview.upload_limit) throw new Error(`Larger than ${overview.upload_limit / 1e6} MB`);
   await file.slice(0, 1).arrayBuffer().catch(() => {
     throw new Error("This cannot be read. If it is a folder, drop the photos in it");
   });
-  const [route, query] = person ? [`people/${person}/photos`, options] : ["people", { name, ...options }];
-  return send("POST", route, query, { body: file });
+  return send("POST", "faces", { face }, { body: file });
 }
 
-function remedyFor({ forceable, faces }, retry) {
-  if (forceable) return button("", () => retry({ force: true }), "Enrol anyway");
-  if (!faces) return button("", () => retry(), "Try again");
+function remedyFor({ forceable, mayBeNamesake, isPassing, faces }, retry) {
+  if (forceable) {
+    return h("div.actions", null,
+      mayBeNamesake && button("", () => retry({ namesake: true }), "Someone else with this name"),
+      button("", () => retry({ force: true }), "Enrol anyway"));
+  }
+  if (!faces) return isPassing && button("", () => retry(), "Try again");
   return h("div.choices", { role: "group", "aria-label": "Which face?" },
     h("small", null, "Which one?"),
     faces.map((jpeg, index) => {

@@ -7,7 +7,7 @@ import { blankFace, face } from "./faces.js";
 import { askToUndo } from "./undo.js";
 import { capital, count, duration, enrolled, outcome, when } from "./words.js";
 
-export const visitKey = (visit) => [outcome(visit), visit.person, visit.name, visit.present, visit.pictured, visit.corrected, when(visit.time)];
+export const visitKey = (visit) => [outcome(visit), visit.person, visit.name, visit.present, visit.pictured, visit.corrected, visit.doubt, when(visit.time)];
 
 export function visitRow(visit) {
   return h("li.visit", null, picture(visit), about(visit));
@@ -26,6 +26,8 @@ export function visitCard(visit) {
 
 export const verdictBadge = (visit) => h(`span.badge.${outcome(visit)}`, null, capital(outcome(visit)));
 
+export const reason = ({ doubt, liveness }) => (doubt || liveness === "spoof") && h("small", null, capital(liveness === "spoof" ? "a picture of a face was held up" : doubt));
+
 export const personLink = ({ person, name }) => h("a", { href: `#people/${person}` }, named(name));
 
 const photoOf = (visit) => `visits/${visit}/photo`;
@@ -37,7 +39,7 @@ function about(visit, id) {
   const stay = visit.present ? h("span.now", null, "here now") : duration(visit.duration);
   return h("div.about", { id },
     h("div.line", null, h("strong", null, label), verdictBadge(visit)),
-    h("small", null, `${visit.camera} · ${when(visit.time)} · `, stay));
+    h("small", null, `${visit.camera} · ${when(visit.time)} · `, stay), reason(visit));
 }
 
 function subject(route, ...explanation) {
@@ -51,8 +53,8 @@ export function askName({ photoRoute, enrolRoute, explanation, value }) {
     title: "Who is this?",
     content: [subject(photoRoute, explanation, " Give a new name, or that of someone who is enrolled already."), field],
     action: "Enrol",
-    submit: async ({ force }) => {
-      const reply = await post(enrolRoute, { ...(await whom()), force });
+    submit: async ({ force, namesake }) => {
+      const reply = await post(enrolRoute, { ...(await whom(namesake)), force });
       toast(enrolled(reply));
       if (reply.other_visits) return () => offerOthers(reply);
     },

@@ -31,6 +31,16 @@ export function startOf(isoDay, daysLater = 0) {
   return date.setDate(date.getDate() + daysLater) / 1000;
 }
 
+export const isoDay = (date) => date.toLocaleDateString("sv", { year: "numeric", month: "2-digit", day: "2-digit" });
+
+export const isDay = (text) => /^\d{4}-\d\d-\d\d$/.test(text) && text >= "1970" && isoDay(new Date(`${text}T12:00`)) === text;
+
+/** Pairs of an id and a name, with something after it if two people have that name. */
+export function distinctNames(people) {
+  const namesakes = Map.groupBy(people, ({ name }) => name.toLowerCase());
+  return people.map(({ person, name, external_id }) => [person, namesakes.get(name.toLowerCase()).length > 1 ? `${name} (${external_id ?? person.slice(0, 6)})` : name]);
+}
+
 export const day = (unixSeconds) => new Date(unixSeconds * 1000).toLocaleDateString([], { dateStyle: "medium" });
 
 export function duration(seconds) {

@@ -54,6 +54,10 @@ class GalleryFile:
     def close(self) -> None:
         self._database.close()
 
+    @property
+    def is_changing(self) -> bool:
+        return self._database.in_transaction
+
     def refuse_changes(self) -> None:
         self._query("PRAGMA query_only = ON")
 
@@ -117,7 +121,7 @@ class GalleryFile:
     @contextmanager
     def change(self) -> Iterator[sqlite3.Connection]:
         """Within another change, it is part of that one."""
-        if self._database.in_transaction:
+        if self.is_changing:
             yield self._database
             return
         with self._explained(), self._database:

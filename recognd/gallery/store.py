@@ -69,7 +69,7 @@ class Gallery(GalleryFile):
     @contextmanager
     def change(self) -> Iterator[sqlite3.Connection]:
         """No change overtakes an erasure."""
-        if not self._database.in_transaction:
+        if not self.is_changing:
             self.erase_forgotten()
         with super().change() as database:
             yield database

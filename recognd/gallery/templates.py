@@ -139,7 +139,8 @@ class TemplateCache:
             return {}
         vectors = self._stages.extract([face], names)
         self._unsaved[photo_id] = stored_form(vectors, self._stages)
-        if len(self._unsaved) >= PHOTOS_PER_COMMIT:
+        # If a change is rolled back, its photos' ids are given out again.
+        if len(self._unsaved) >= PHOTOS_PER_COMMIT or self._gallery.is_changing:
             self._save()
         return vectors
 

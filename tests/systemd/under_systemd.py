@@ -221,6 +221,14 @@ def test_stopping_is_clean_and_sudo_still_enrols(machine):
     assert people(machine) == ["Ann", "Rob"]
 
 
+def test_a_backup_is_restored_under_the_running_service(machine):
+    pid = machine.show("MainPID")
+    machine.sh("recognd backup /root/state.zip; recognd rename Rob Robert")
+    machine.sh("recognd restore /root/state.zip --yes; recognd edit Rob --group staff")
+    assert (people(machine), machine.show("MainPID")) == (["Ann", "Rob"], pid)
+    assert machine.sh("recognd audit --json | tail -n 1").count('"actor": "root"') == 1
+
+
 def test_sudo_enrols_before_the_service_has_ever_started(machine):
     machine.sh("systemctl stop recognd; rm -r /run/recognd /var/lib/recognd")
     machine.sh("recognd enroll Ann /srv/ann*.png; systemctl start recognd")

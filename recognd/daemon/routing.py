@@ -1,5 +1,7 @@
 """Which handler answers a request, for the daemon and offline commands alike."""
 
+# ruff: noqa: F401 (importing a module of handlers registers them)
+
 from typing import Any
 
 from recognd.backup import handlers as backup
@@ -19,22 +21,6 @@ from recognd.engine.routes import ROUTES, Route
 from recognd.fleet import handlers as fleet
 from recognd.protocol.errors import Code, RecogndError
 from recognd.protocol.requests import Request
-
-SUBJECTS = (
-    attendance,
-    audit,
-    backup,
-    cameras,
-    faces,
-    fleet,
-    history,
-    people,
-    ranking,
-    roster,
-    status,
-    visits,
-)
-"""Importing one registers its handlers."""
 
 
 def route_of(request: Request[Any]) -> Route:

@@ -23,7 +23,10 @@ def join(engine: Engine, request: fleet.FleetJoin) -> fleet.Membership:
 
 @answers(Needs.GALLERY)
 def rejoin(engine: Engine, request: fleet.FleetRejoin) -> fleet.Done:
-    Replica(engine.gallery).rejoin()
+    replica = Replica(engine.gallery)
+    if not (replica.membership or engine.settings.fleet.url):
+        raise RecogndError("this device has not joined a fleet, and fleet.url is not set")
+    replica.rejoin()
     return fleet.Done()
 
 

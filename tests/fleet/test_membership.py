@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from recognd.fleet import roles
 from recognd.fleet.connection import Halted, connect
 from recognd.fleet.identity import identity_of
+from recognd.fleet.replica import Replica
 from recognd.fleet.server import Server
 from recognd.protocol.errors import RecogndError, Unavailable
 from recognd.protocol.fleet import (
@@ -21,7 +22,7 @@ from recognd.protocol.fleet import (
     FleetUnsent,
     Membership,
 )
-from tests.fleet.devices import Database, new_photo, settle
+from tests.fleet.devices import Database, Device, new_photo, settle
 
 
 def backlog(device):
@@ -122,6 +123,14 @@ def test_a_restored_database_is_noticed_however_far_it_goes_on_and_mended_by_rej
     assert front.contents() == back.contents()
     assert back.names()[:4] == ["Bob", "Cathy", "Dan", "Guest 0"]
     assert [row.visit for row in back.server.history(FleetHistory()).visits] == [visit]
+
+
+def test_a_device_in_no_fleet_cannot_rejoin_one(tmp_path):
+    alone = Device(tmp_path, None)
+    with pytest.raises(RecogndError, match="has not joined a fleet"):
+        alone.ask(FleetRejoin())
+    assert Replica(alone.gallery).membership is None
+    alone.stop()
 
 
 def test_a_newer_format_is_left_alone(front, database):

@@ -159,7 +159,7 @@ def requests(draw, stored):
 @given(data=st.data())
 def test_any_request_gets_an_answer(served, stored, data):
     request = data.draw(requests(stored))
-    if request.get("photo") not in (1, 2, 3):  # Ann's
+    if all(request.get(key) not in (1, 2, 3) for key in ("photo", "change")):  # Ann's
         exchange(served, msgpack.packb(request))
 
 

@@ -195,7 +195,8 @@ def two(folder, cluster, people, data, models):
     with ExitStack() as stack:
         homes = [stack.enter_context(QuietHome(Path(tempfile.mkdtemp(dir=folder)))) for _ in "ab"]
         for home in homes:
-            home.configure(f'models_dir = "{models}"\n[fleet]\nurl = "{url}"\n')
+            own = f'models_dir = "{models}"\ndevice = "{home.folder.name}"\n'
+            home.configure(f'{own}[fleet]\nurl = "{url}"\n')
             home.start()
             home.spawn("fleet")
             wait_for(lambda home=home: not home.control.status()["fleet"]["problem"])

@@ -59,13 +59,16 @@ CREATE OR REPLACE FUNCTION same_person(who text) RETURNS text[] LANGUAGE sql STA
 $$;
 
 -- Return what a visit says of its person. Whoever is no longer enrolled has no name.
-CREATE OR REPLACE FUNCTION description(who text) RETURNS jsonb LANGUAGE sql STABLE AS $$
-    SELECT CASE WHEN bool_or(key = 'enrolled' AND value IS NULL) THEN '{"verdict": "unsure"}'
-        ELSE jsonb_build_object('person', current_id(who))
+-- In PL/pgSQL, which keeps its plans from one person of a page to the next.
+CREATE OR REPLACE FUNCTION description(who text) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    present_id text = current_id(who);
+BEGIN
+    RETURN CASE WHEN bool_or(key = 'enrolled' AND value IS NULL) THEN '{"verdict": "unsure"}'
+        ELSE jsonb_build_object('person', present_id)
             || coalesce(jsonb_strip_nulls(jsonb_object_agg(key, value)), '{}') END
-    FROM facts WHERE person = (SELECT current_id(who))
-        AND key IN ('name', 'external_id', 'groups', 'enrolled')
-$$;
+    FROM facts WHERE person = present_id AND key IN ('name', 'external_id', 'groups', 'enrolled');
+END $$;
 
 -- Leave only a person's ids, and how those were merged.
 CREATE OR REPLACE FUNCTION forget(who text, sender text) RETURNS void LANGUAGE plpgsql AS $$

@@ -1,7 +1,7 @@
 """A Unix socket in front of a ZeroMQ one, which sets the two limits that libzmq lacks.
 
-libzmq accepts clients until descriptors run out, and then aborts. It also holds every frame of a
-message, however many, before it shows the first. The framing is ZMTP 3 (rfc.zeromq.org/spec/37).
+libzmq accepts clients until descriptors run out, and then aborts. It also takes messages of any
+number of frames. One thread relays for all the clients.
 """
 
 import logging
@@ -11,22 +11,56 @@ import struct
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from selectors import EVENT_READ, EVENT_WRITE, DefaultSelector
 
 import zmq
 
+from recognd.daemon.framing import Trimmer
 from recognd.protocol import wire
 from recognd.protocol.errors import RecogndError
 
 log = logging.getLogger(__name__)
 
-GREETING_BYTES = 64
-MORE, LONG, COMMAND = 1, 2, 4
-MAX_ROUTING_FRAMES = 3
-MAX_ROUTING_BYTES = 255
 CHUNK = 1 << 18
 SECONDS_TO_FLUSH = 0.3
+SECONDS_WITHOUT_DESCRIPTORS = 0.1
+SECONDS_BETWEEN_WARNINGS = 60.0
+
+
+class _End:
+    """One of a relay's two sockets. It is read only when the other has nothing left to send."""
+
+    other: "_End"
+
+    def __init__(self, connection: socket.socket, trim: Callable[[bytes], bytes] = bytes) -> None:
+        connection.setblocking(False)
+        self.socket, self._trim, self._unsent = connection, trim, memoryview(b"")
+
+    @property
+    def awaited(self) -> int:
+        return (0 if self.other._unsent else EVENT_READ) | (EVENT_WRITE if self._unsent else 0)
+
+    def receive(self) -> bool:
+        """Return whether the relay goes on."""
+        try:
+            chunk = self.socket.recv(CHUNK)
+            self.other._unsent = memoryview(self._trim(chunk))
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        self.other.send()
+        return bool(chunk)
+
+    def send(self) -> None:
+        try:
+            self._unsent = self._unsent[self.socket.send(self._unsent) :] or memoryview(b"")
+        except BlockingIOError:
+            pass
+        except OSError:  # what it sent before is still read, and then the relay ends
+            self._unsent = memoryview(b"")
+            with suppress(OSError):
+                self.socket.shutdown(socket.SHUT_RDWR)
 
 
 class Gate:
@@ -40,45 +74,71 @@ class Gate:
         self._signs = signs
         self._path, self._inner_path = path, inner_path(path)
         self._largest_frame = int(inner.get(zmq.MAXMSGSIZE))
-        self._clients, self._places = clients, threading.Semaphore(clients)
-        self._relays: set[threading.Thread] = set()
-        self._listener = socket.socket(socket.AF_UNIX)
+        self._most_clients, self._clients = clients, 0
+        self._is_open, self._admit_from, self._warn_from = True, 0.0, 0.0
+        self._listener, self._selector = socket.socket(socket.AF_UNIX), DefaultSelector()
         with _creating(self._inner_path, 0o600):
             inner.bind(wire.ipc_address(self._inner_path))
         with _creating(path, mode):
             self._listener.bind(str(path))
         self._listener.listen()
-        _start(self._admit)
+        self._thread = threading.Thread(target=self._serve, name="gate", daemon=True)
+        self._thread.start()
 
     def close(self) -> None:
         """Stop listening. Once the ZeroMQ socket is closed, its last messages still get out."""
-        self._listener.shutdown(socket.SHUT_RDWR)
-        self._listener.close()
-        deadline = time.monotonic() + SECONDS_TO_FLUSH
-        for relay in self._relays.copy():
-            relay.join(max(deadline - time.monotonic(), 0))
+        self._listener.shutdown(socket.SHUT_RDWR)  # which wakes the thread
+        self._is_open = False
+        self._thread.join(SECONDS_TO_FLUSH)
+
+    def _serve(self) -> None:
+        with self._listener, self._selector:
+            while self._is_open or self._clients:
+                pause = max(self._admit_from - time.monotonic(), 0)
+                admits = self._is_open and self._clients < self._most_clients and not pause
+                self._watch(self._listener, EVENT_READ if admits else 0)
+                for key, events in self._selector.select(pause or None):
+                    if key.data is None:
+                        self._admit()
+                    elif key.data.socket.fileno() >= 0:
+                        self._relay(key.data, events)
 
     def _admit(self) -> None:
-        while self._listener.fileno() >= 0:
-            if not self._places.acquire(timeout=1):
-                log.warning("%s has %d clients; more must wait", self._path, self._clients)
-                self._places.acquire()
-            try:
-                _start(self._relay, self._listener.accept()[0])
-            except (OSError, RuntimeError):  # closed, or out of descriptors or threads
-                self._places.release()
-                time.sleep(0.1)
+        try:
+            with ExitStack() as sockets:
+                inner = sockets.enter_context(socket.socket(socket.AF_UNIX))
+                client = sockets.enter_context(self._listener.accept()[0])
+                inner.connect(str(self._inner_path))
+                trimmer = Trimmer(self._largest_frame, _uid(client) if self._signs else b"")
+                outside, inside = _End(client, trimmer), _End(inner)
+                outside.other, inside.other = inside, outside
+                sockets.pop_all()
+        except OSError:  # closed, or out of descriptors
+            self._admit_from = time.monotonic() + SECONDS_WITHOUT_DESCRIPTORS
+            return
+        self._clients += 1
+        self._relay(outside, 0)
+        if self._clients == self._most_clients and time.monotonic() >= self._warn_from:
+            self._warn_from = time.monotonic() + SECONDS_BETWEEN_WARNINGS
+            log.warning("%s has %d clients; more must wait", self._path, self._clients)
 
-    def _relay(self, client: socket.socket) -> None:
-        self._relays.add(threading.current_thread())
-        with suppress(OSError, RuntimeError), client, socket.socket(socket.AF_UNIX) as inner:
-            inner.connect(str(self._inner_path))
-            signature = _signature(client) if self._signs else b""
-            inward = _start(_pour, _trimmed(client, self._largest_frame, signature), inner)
-            _pour(iter(lambda: inner.recv(CHUNK), b""), client)
-            inward.join()
-        self._relays.discard(threading.current_thread())
-        self._places.release()
+    def _relay(self, end: _End, events: int) -> None:
+        if events & EVENT_WRITE:
+            end.send()
+        goes_on = end.receive() if events & end.awaited & EVENT_READ else True
+        for each in (end, end.other):
+            self._watch(each.socket, each.awaited if goes_on else 0, each)
+            if not goes_on:
+                each.socket.close()
+        self._clients -= not goes_on
+
+    def _watch(self, connection: socket.socket, events: int, end: _End | None = None) -> None:
+        key = self._selector.get_map().get(connection.fileno())
+        if events != (key.events if key else 0):
+            if key:
+                self._selector.unregister(connection)
+            if events:
+                self._selector.register(connection, events, end)
 
 
 def inner_path(path: Path) -> Path:
@@ -86,54 +146,9 @@ def inner_path(path: Path) -> Path:
     return path.with_name(f".{path.stem}")
 
 
-def _signature(client: socket.socket) -> bytes:
+def _uid(client: socket.socket) -> bytes:
     peer = client.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, struct.calcsize("iII"))
-    uid = b"%d" % struct.unpack("iII", peer)[1]
-    return bytes([MORE, len(uid)]) + uid
-
-
-def _trimmed(client: socket.socket, largest_frame: int, signature: bytes) -> Iterator[bytes]:
-    """Yield what a client sends. A message loses its surplus frames, and then its content."""
-    greeting = b""
-    while len(greeting) < GREETING_BYTES:  # the two ends take turns over it
-        yield (part := client.recv(GREETING_BYTES - len(greeting)))
-        greeting += part
-        if not part or greeting[10:11] in (b"\0", b"\1", b"\2"):  # an older ZMTP
-            return
-    routing, spoiled = 0, False
-    while flags := client.recv(1):
-        length = client.recv(8 if flags[0] & LONG else 1, socket.MSG_WAITALL)
-        if (size := int.from_bytes(length)) > largest_frame:
-            return
-        if signature and not (routing or flags[0] & COMMAND):
-            yield signature
-        if more := flags[0] & MORE:
-            routing += 1
-            spoiled |= routing > MAX_ROUTING_FRAMES or size > MAX_ROUTING_BYTES
-        if not spoiled:
-            yield flags + length
-        while size and (part := client.recv(min(size, CHUNK), socket.MSG_WAITALL)):
-            size -= len(part)
-            if not spoiled:
-                yield part
-        if spoiled and not more:
-            yield bytes(2)
-        if not more:
-            routing, spoiled = 0, False
-
-
-def _pour(chunks: Iterator[bytes], target: socket.socket) -> None:
-    with suppress(OSError):
-        for chunk in chunks:
-            target.sendall(chunk)
-    with suppress(OSError):
-        target.shutdown(socket.SHUT_RDWR)  # which ends the other direction too
-
-
-def _start(job: Callable[..., None], *arguments: object) -> threading.Thread:
-    thread = threading.Thread(target=job, args=arguments, name="gate", daemon=True)
-    thread.start()
-    return thread
+    return b"%d" % struct.unpack("iII", peer)[1]
 
 
 @contextmanager

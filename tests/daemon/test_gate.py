@@ -1,0 +1,68 @@
+import threading
+from itertools import pairwise
+
+import pytest
+import zmq
+from hypothesis import given
+from hypothesis import strategies as st
+
+from recognd.daemon.framing import Trimmer
+from recognd.daemon.gate import Gate
+from tests.support import PATIENCE
+
+GREETING = b"\xff" + bytes(8) + b"\x7f\x03\x01NULL" + bytes(48)
+FRAME = st.binary(max_size=3) | st.sampled_from([b"a" * 255, b"b" * 256])
+
+
+def encoded(frames):
+    parts = []
+    for index, frame in enumerate(frames, 1):
+        is_long = len(frame) > 255
+        flags = (index < len(frames)) | is_long << 1
+        parts += [bytes([flags]), len(frame).to_bytes(8 if is_long else 1), frame]
+    return b"".join(parts)
+
+
+def trimmed(frames):
+    for index, frame in enumerate(frames[:-1]):
+        if index == 3 or len(frame) > 255:
+            return [*frames[:index], b""]
+    return frames
+
+
+@given(st.lists(st.lists(FRAME, min_size=1, max_size=6)), st.lists(st.integers(0, 1500)))
+def test_messages_are_signed_and_trimmed_however_they_are_cut_up(messages, cuts):
+    opening = GREETING + b"\x04\x06\x05READY"
+    stream, trim = opening + b"".join(map(encoded, messages)), Trimmer(256, b"1000")
+    chunks = (stream[start:end] for start, end in pairwise([0, *sorted(cuts), None]))
+    expected = (encoded([b"1000", *trimmed(frames)]) for frames in messages)
+    assert b"".join(map(trim, chunks)) == opening + b"".join(expected)
+
+
+@pytest.mark.parametrize("stream", [GREETING.replace(b"\3", b"\1"), GREETING + encoded([bytes(9)])])
+def test_an_older_client_or_an_outsized_frame_ends_the_connection(stream):
+    with pytest.raises(ConnectionError):
+        Trimmer(8, b"")(stream)
+
+
+def test_clients_take_no_threads_and_one_that_does_not_read_holds_up_nobody(home):
+    path, large = home.folder / "gate.sock", bytes(range(256)) * 20_000
+    context = zmq.Context()
+    inner = context.socket(zmq.ROUTER)
+    inner.set(zmq.MAXMSGSIZE, len(large))
+    context.setsockopt(zmq.RCVTIMEO, PATIENCE * 1000)
+    gate, threads = Gate(inner, path, 0o600, 10), threading.active_count()
+    clients = [context.socket(zmq.DEALER) for _ in range(5)]
+    for client in clients:
+        client.set(zmq.RCVHWM, 1)
+        client.connect(f"ipc://{path}")
+        client.send(large)
+        assert inner.poll(PATIENCE * 1000)
+        request = inner.recv_multipart()
+        for _ in range(5):
+            inner.send_multipart(request)
+    assert threading.active_count() <= threads
+    for client in reversed(clients):
+        assert all(client.recv() == large for _ in range(5))
+    context.destroy(linger=0)
+    gate.close()

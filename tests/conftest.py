@@ -34,6 +34,7 @@ class MustRun:
 
 
 def pytest_configure(config):
+    os.environ["CACHE_DIRECTORY"] = str(config.rootpath / ".pytest_cache/recognd")
     # A plugin, since a conftest's own hooks do not hear of a folder that skips itself.
     if os.environ.get("RECOGND_TESTS_MUST_RUN"):
         config.pluginmanager.register(MustRun())

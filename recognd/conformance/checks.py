@@ -9,10 +9,19 @@ from recognd.conformance.detector import check_detector
 from recognd.conformance.extractor import check_extractor
 from recognd.conformance.liveness import check_liveness
 from recognd.conformance.report import Report
+from recognd.conformance.runtime import check_runtime
 from recognd.conformance.source import check_source
 from recognd.evaluation.survey import Shot, sample_shots
 from recognd.host.loader import Plugins, load_plugins
-from recognd.plugin.types import Component, Context, Detector, Extractor, LivenessCheck, Source
+from recognd.plugin.types import (
+    Component,
+    Context,
+    Detector,
+    Extractor,
+    LivenessCheck,
+    Runtime,
+    Source,
+)
 from recognd.recognition.stages import Stages
 from recognd.settings import Settings
 from recognd.vision import samples
@@ -38,6 +47,8 @@ def check(
         check_detector(factory, context, report)
     elif issubclass(factory, LivenessCheck):
         check_liveness(factory, context, report)
+    elif issubclass(factory, Runtime):
+        check_runtime(factory, context, address or "cpu", report)
     else:
         assert issubclass(factory, Source)
         check_source(factory, context, address, report)

@@ -29,6 +29,7 @@ class Appearance:
     y: float = 220
     scale: float = 1.4
     blur: float = 0
+    tint: tuple[float, float, float] = (1, 1, 1)
 
 
 def compose(cast: Sequence[Appearance], seconds: float, rate: float = RATE) -> Iterator[Image]:
@@ -53,6 +54,7 @@ def write_clip(path: Path, cast: Sequence[Appearance], seconds: float, rate: flo
 
 def _paste(frame: Image, who: Appearance, time: float) -> None:
     head, opacity = _head(who.person, who.photo, who.scale, who.blur)
+    head = head * np.array(who.tint, np.float32)
     x = np.interp(time, (who.start, who.end), (who.from_x, who.to_x))
     left, top = round(x - head.shape[1] / 2), round(who.y - head.shape[0] / 2)
     region = frame[max(top, 0) : top + head.shape[0], max(left, 0) : max(left + head.shape[1], 0)]

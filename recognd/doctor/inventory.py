@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from recognd.host.guard import Guard, GuardedDetector
 from recognd.host.loader import Offer, Plugins
 from recognd.host.options import context_for
-from recognd.plugin import Detector, Extractor, Source
+from recognd.host.runtimes import placed, placement_of, runtime_of
+from recognd.plugin import Detector, Extractor, Runtime, Source
 from recognd.protocol.errors import RecogndError
 from recognd.recognition.stages import Stages
 from recognd.settings import Recognition, Settings
@@ -45,8 +46,8 @@ def _attempt(offer: Offer[Any], settings: Settings, plugins: Plugins) -> str | N
     factory, name = offer.factory, offer.factory.name
     context, guard = context_for(settings, name), Guard(name)
     if issubclass(factory, Extractor):
-        tables = {name: settings.plugins.get(name, {})}
-        alone = Plugins([offer, *plugins.of(Detector).values()])
+        tables = {key: settings.plugins.get(key, {}) for key in (name, settings.inference.runtime)}
+        alone = Plugins([offer, *plugins.of(Detector).values(), *plugins.of(Runtime).values()])
         stages = Stages(
             replace(settings, recognition=Recognition(), plugins=tables), alone, unfinished=True
         )
@@ -54,8 +55,16 @@ def _attempt(offer: Offer[Any], settings: Settings, plugins: Plugins) -> str | N
             raise RecogndError(stages.unused[name])
         return stages.unused.get(name)
     context.options(factory.options)
-    if issubclass(factory, Detector):
-        GuardedDetector(factory, context)
+    if issubclass(factory, Source):
+        guard.load(factory.probe)
+    elif issubclass(factory, Runtime):
+        if name == settings.inference.runtime:
+            placement_of(settings, plugins)
+        runtime_of(factory, context)
     else:
-        guard.load(factory.probe if issubclass(factory, Source) else lambda: factory(context))
+        with placed(placement_of(settings, plugins)):
+            if issubclass(factory, Detector):
+                GuardedDetector(factory, context)
+            else:
+                guard.load(lambda: factory(context))
     return None

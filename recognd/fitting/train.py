@@ -14,6 +14,7 @@ from recognd.fitting.imitated import groups_in_conditions
 from recognd.fitting.recipes import Seen, carried_over, tightened
 from recognd.host.guard import GuardedExtractor
 from recognd.host.options import context_for
+from recognd.host.runtimes import placed
 from recognd.plugin import Arrays, Extractor
 from recognd.protocol.errors import RecogndError, describe
 from recognd.recognition import fitted
@@ -52,7 +53,8 @@ def train(name: str, split: Split, calibrator: Calibrator) -> Member:
     settings, plugin = calibrator.stages.settings, calibrator.stages.extractors[name].plugin
     arrays = _fit(plugin, split.taught)
     context = context_for(settings, name, arrays)
-    extractor = GuardedExtractor(type(plugin), context)
+    with placed(calibrator.stages.placement):
+        extractor = GuardedExtractor(type(plugin), context)
     signature = fitted.signature_of(extractor, context)
     old = calibrator.stages.members.get(name)
     if old and signature.matches(calibrator.stages.signatures[name]):

@@ -6,7 +6,8 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Sequence
-from functools import cache
+from contextvars import copy_context
+from functools import cache, partial
 from itertools import islice
 from queue import Empty, SimpleQueue
 from typing import Any, NoReturn, TypeVar
@@ -71,7 +72,7 @@ class Guard:
     def load(self, job: Callable[[], T]) -> T:
         """Run an import or a constructor. Its failure is for the caller to report."""
         with self._turn:
-            return self._run(job, SECONDS_TO_LOAD)
+            return self._run(partial(copy_context().run, job), SECONDS_TO_LOAD)
 
     def call(self, job: Callable[[], T], seconds: float) -> T:
         with self._turn:

@@ -17,6 +17,8 @@ from recognd.plugin.types import (
     Labels,
     LivenessCheck,
     Options,
+    Runtime,
+    Session,
     Source,
     hookimpl,
 )
@@ -39,6 +41,8 @@ __all__ = [
     "LivenessCheck",
     "Network",
     "Options",
+    "Runtime",
+    "Session",
     "Source",
     "Unavailable",
     "hookimpl",

@@ -6,14 +6,14 @@ from typing import Any
 
 from recognd.conformance.checks import check, installed
 from recognd.conformance.report import Report
-from recognd.plugin.types import Context, Detector, Extractor, LivenessCheck, Source
+from recognd.plugin.types import Context, Detector, Extractor, LivenessCheck, Runtime, Source
 from recognd.protocol.errors import PluginFault
 
 __all__ = ["PluginFault", "Report", "check_plugin"]
 
 
 def check_plugin(
-    plugin: str | type[Extractor | Detector | Source | LivenessCheck],
+    plugin: str | type[Extractor | Detector | Source | LivenessCheck | Runtime],
     *,
     options: Mapping[str, Any] | None = None,
     models_dir: Path = Path(),
@@ -22,7 +22,7 @@ def check_plugin(
     """Check a class, or an installed plugin by name, and raise `PluginFault` if it fails.
 
     `options` stands for its `[plugins.NAME]` table: the user's settings are not read.
-    `address` is for a source.
+    `address` is a source's address, or a runtime's device.
     """
     factory = installed(plugin) if isinstance(plugin, str) else plugin
     return check(factory, Context(models_dir, options or {}), address)

@@ -249,6 +249,41 @@ class LivenessCheck(Component):
         """
 
 
+class Session(ABC):
+    """A network that a `Runtime` has loaded."""
+
+    input_shape: list[int | str | None]
+    """A size that is not a number is free."""
+
+    @abstractmethod
+    def __call__(self, batch: Floats) -> list[Floats]:
+        """Return every output, in the file's order. Several threads may call at once."""
+
+
+class Runtime(Component):
+    """Runs the networks of all other plugins, when `[inference]` names it."""
+
+    kind = "runtime"
+
+    def __init__(self, context: Context) -> None:
+        """Raise `Unavailable` with the reason, if its library is missing."""
+
+    @abstractmethod
+    def devices(self) -> Iterable[str]:
+        """Name, in lower case, the devices that it finds on this machine."""
+
+    @abstractmethod
+    def load(self, model: Path, device: str, any_size: bool) -> Session:
+        """Load an ONNX file that has one input and holds its weights. The file may not last."""
+
+    def edits(self, device: str) -> str | None:
+        """Optional: name a module whose `edit(model)` changes an `onnx.ModelProto` for `load`.
+
+        It runs once for each network, in another process, and the result is cached.
+        """
+        return None
+
+
 KINDS = Component.__subclasses__()
 
 

@@ -99,6 +99,13 @@ def read_calibration(
     )
 
 
+def has_strayed(signature: Signature, *paths: Path | None) -> bool:
+    """Whether a calibration is for this model and these options, and yet for other vectors."""
+    contents = (path.read_bytes() for path in paths if path and path.exists())
+    fitted = (msgspec.json.decode(each, type=CalibrationFile).signature for each in contents)
+    return any(each.model == signature.model and not each.matches(signature) for each in fitted)
+
+
 def write_calibration(
     path: Path, signature: Signature, calibration: Calibration, former: Rows | None = None
 ) -> None:

@@ -11,11 +11,13 @@ import numpy as np
 from recognd.host.guard import GuardedDetector, GuardedExtractor, GuardedLiveness
 from recognd.host.loader import Offer, Plugins, load_plugins
 from recognd.host.options import check_plugin_tables, context_for
+from recognd.host.runtimes import DEFAULT, placed, placement_of
 from recognd.plugin import Detector, Extractor, Floats, Image, LivenessCheck
+from recognd.plugin.inference import runs_networks
 from recognd.plugin.types import Component
 from recognd.protocol.errors import PluginFault, RecogndError
 from recognd.recognition import fitted
-from recognd.recognition.calibration_file import calibration_path, read_calibration
+from recognd.recognition.calibration_file import calibration_path, has_strayed, read_calibration
 from recognd.recognition.fusion import Member, panels
 from recognd.settings import Settings
 from recognd.vision.finder import Finder
@@ -41,8 +43,12 @@ class Stages:
         self.extractors: dict[str, GuardedExtractor] = {}
         """Every extractor that loaded, calibrated or not."""
         self.signatures: dict[str, fitted.Signature] = {}
-        self._load_extractors()
-        self.detector = self._load_detector()
+        self.placement = placement_of(settings, self.plugins)
+        with placed(self.placement):
+            self._load_extractors()
+            self.detector = self._load_detector()
+            checks = self.plugins.of(LivenessCheck).values()
+            self.liveness = [*filter(None, map(self._load_liveness, checks))]
         self.finder = Finder(self.detector)
         self.members: dict[str, Member] = {}
         for name in self.extractors:
@@ -52,9 +58,6 @@ class Stages:
         quick.sort(key=lambda name: -self.members[name].calibration.strength)
         self.quick = [] if set(self.deciding) <= set(quick) else quick[:1]
         """The member, if any, that can spare those that decide a second look at the same face."""
-        self.liveness = [
-            *filter(None, map(self._load_liveness, self.plugins.of(LivenessCheck).values()))
-        ]
         if not unfinished:
             self._refuse_unconfirmable()
             self._refuse_uncalibrated()
@@ -63,6 +66,10 @@ class Stages:
     def deciding(self) -> list[str]:
         """The members whose scores are used, while none fails."""
         return list(self._panels[0]) if self._panels else []
+
+    @property
+    def uses_networks(self) -> bool:
+        return runs_networks(self.placement)
 
     @property
     def stuck(self) -> bool:
@@ -177,6 +184,17 @@ class Stages:
         state_dir = self.settings.state_dir
         shipped, own = extractor.plugin.calibration, calibration_path(state_dir, name, signature)
         stored = read_calibration(own, signature, shipped) or read_calibration(shipped, signature)
+        if (
+            not stored
+            and self.settings.inference != DEFAULT
+            and has_strayed(signature, own, shipped)
+        ):
+            chosen = self.settings.inference
+            raise RecogndError(
+                f"on {chosen.runtime}'s device {chosen.device!r}, the vectors of the extractor "
+                f"{name} stray from its calibration's; choose another device or precision. If "
+                "the extractor has changed, run `recognd calibrate` without [inference]"
+            )
         if not stored:
             self.unused[name] = "not calibrated, so it names nobody; run `recognd calibrate`"
             return

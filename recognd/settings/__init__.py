@@ -44,6 +44,11 @@ class Recognition(Table, frozen=True):
             )
 
 
+class Inference(Table, frozen=True):
+    runtime: Text = "onnxruntime"
+    device: Text = "cpu"
+
+
 class Login(Table, frozen=True, kw_only=True):
     username: Text | None = None
     password: Text | None = None
@@ -192,6 +197,7 @@ class Settings(Table, frozen=True, kw_only=True):
     models_dir: Path
     device: Text = field(default_factory=socket.gethostname)
     recognition: Recognition = field(default_factory=Recognition)
+    inference: Inference = field(default_factory=Inference)
     plugins: dict[str, dict[str, Any]] = field(default_factory=dict)
     cameras: dict[str, Camera] = field(default_factory=dict)
     history: Retention = field(default_factory=Retention)

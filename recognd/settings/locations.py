@@ -32,6 +32,11 @@ def find_credential(name: str) -> Path:
     return loaded if loaded.exists() else CREDENTIAL_STORE / name
 
 
+def cache_dir() -> Path:
+    """systemd names one for the service."""
+    return Path(os.environ.get("CACHE_DIRECTORY") or platformdirs.user_cache_path("recognd"))
+
+
 def default_state_dir(config: Path | None) -> Path:
     return SYSTEM_STATE if is_system_config(config) else platformdirs.user_data_path("recognd")
 

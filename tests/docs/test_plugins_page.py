@@ -9,7 +9,7 @@ import pytest
 
 from recognd.client import NotRunning
 from recognd.host.loader import Plugins
-from recognd.plugin import Extractor, LivenessCheck, Source
+from recognd.plugin import Extractor, LivenessCheck, Runtime, Source
 from recognd.plugin.testing import check_plugin
 from tests.docs import reader
 from tests.docs.blocks import PAGES, ROOT, blocks_in, plugin_in
@@ -26,7 +26,7 @@ def test_example_plugin_passes_its_checks(block, home):
     if issubclass(factory, Source):
         reader.furnish(home)
         assert check_plugin(factory, address=str(home.folder / "ann")).figures["width"] == 92
-    elif issubclass(factory, LivenessCheck):
+    elif issubclass(factory, LivenessCheck | Runtime):
         assert "milliseconds" in check_plugin(factory).figures
     else:
         figure = "rank_1" if issubclass(factory, Extractor) else "found"

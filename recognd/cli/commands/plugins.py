@@ -80,14 +80,19 @@ def new(name: str, folder: Path | None, kind: str) -> None:
 def check(config: Path | None, name: str) -> None:
     """Check that a plugin behaves as recognd needs, and report its speed and accuracy.
 
-    For a source, NAME is what a camera's `source` would be, such as picamera:0.
+    For a source, NAME is what a camera's `source` would be, such as picamera:0. A runtime may be
+    given its device in the same way, such as openvino:gpu.
     """
     from recognd.conformance import checks
+    from recognd.host.loader import load_plugins
     from recognd.host.options import context_for
+    from recognd.host.runtimes import placed, placement_of
+    from recognd.plugin import Runtime
 
     name, _, address = name.partition(":")
-    context = context_for(settings_of(config), name)
-    report = checks.check(checks.installed(name), context, address, _passed)
+    settings, factory = settings_of(config), checks.installed(name)
+    with placed(None if issubclass(factory, Runtime) else placement_of(settings, load_plugins())):
+        report = checks.check(factory, context_for(settings, name), address, _passed)
     click.echo(report.summary)
 
 

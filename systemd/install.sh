@@ -79,7 +79,7 @@ remove() {
         rm -f "$UNITS/$unit"
     done
     systemctl daemon-reload
-    rm -rf $VENV $LINK $SYSUSERS /run/recognd
+    rm -rf $VENV $LINK $SYSUSERS /run/recognd /var/cache/recognd
 }
 
 purge() {

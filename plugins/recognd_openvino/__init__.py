@@ -30,7 +30,7 @@ class Openvino(Runtime):
         try:
             import openvino
         except ImportError:
-            raise Unavailable("OpenVINO is missing; install recognd[openvino]") from None
+            raise Unavailable("it needs an extra: pip install 'recognd[openvino]'") from None
         self._core = openvino.Core()
 
     def devices(self) -> Iterator[str]:

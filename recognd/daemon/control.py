@@ -35,7 +35,10 @@ class ControlServer:
         self._engine, self._worker = engine, worker
 
     def serve_one(self) -> None:
-        peer, uid, *envelope, message = self.socket.recv_multipart(copy=False)
+        peer, uid, *frames = self.socket.recv_multipart(copy=False)
+        if not frames:  # libzmq hands on a SUBSCRIBE command, which the gate does not sign
+            return None
+        *envelope, message = frames
         sender = [frame.bytes for frame in (peer, *envelope)]
         try:
             request, actor = decode_request(message.buffer), partial(unix_user, int(uid.bytes))

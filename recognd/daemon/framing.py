@@ -20,7 +20,7 @@ class Trimmer:
         self._greeting = self._half_header = b""
         self._left = GREETING_BYTES
         """Of the greeting, or of the present frame."""
-        self._routing, self._spoiled = 0, False
+        self._routing, self._spoiled, self._dropping = 0, False, False
 
     def __call__(self, chunk: bytes) -> bytes:
         """Return what to pass on, or raise `ConnectionError` to hang up."""
@@ -34,7 +34,7 @@ class Trimmer:
             if self._left:
                 part = rest[: self._left]
                 self._left -= len(part)
-                kept.append(b"" if self._spoiled else part)
+                kept.append(b"" if self._dropping else part)
             elif len(part := rest[: (needed := 9 if rest[0] & LONG else 2)]) == needed:
                 kept.append(self._begin_frame(bytes(part)))
             else:
@@ -46,11 +46,15 @@ class Trimmer:
         flags, self._left = header[0], int.from_bytes(header[1:])
         if self._left > self._largest_frame:
             raise ConnectionError("an outsized frame")
-        self._spoiled &= bool(self._routing)
-        signature = b"" if self._routing or flags & COMMAND else self._signature
+        if flags & COMMAND:
+            # Inside a message, one could end it, and so begin another that has no signature.
+            self._dropping = bool(self._routing or flags & MORE)
+            return b"" if self._dropping else header
+        signature = b"" if self._routing else self._signature
         if flags & MORE:
             self._routing += 1
             self._spoiled |= self._routing > MAX_ROUTING_FRAMES or self._left > MAX_ROUTING_BYTES
-            return signature + (b"" if self._spoiled else header)
-        self._routing = 0
-        return signature + (bytes(2) if self._spoiled else header)
+            self._dropping = self._spoiled
+            return signature + (b"" if self._dropping else header)
+        self._routing, self._spoiled, self._dropping = 0, False, self._spoiled
+        return signature + (bytes(2) if self._dropping else header)

@@ -1,3 +1,4 @@
+import socket
 import threading
 from itertools import pairwise
 
@@ -43,6 +44,32 @@ def test_messages_are_signed_and_trimmed_however_they_are_cut_up(messages, cuts)
 def test_an_older_client_or_an_outsized_frame_ends_the_connection(stream):
     with pytest.raises(ConnectionError):
         Trimmer(8, b"")(stream)
+
+
+@pytest.mark.parametrize("stray", [b"\x05\x05\x04PING", b"\x01\x00\x04\x0a\x09SUBSCRIBE"])
+def test_a_command_does_not_take_the_place_of_a_signature(stray):
+    passed = Trimmer(99, b"1000")(GREETING + stray + encoded([b"0", b"request"]))
+    envelope = [b""] * stray.startswith(b"\1")
+    assert passed == GREETING + encoded([b"1000", *envelope, b"0", b"request"])
+
+
+def test_a_subscription_on_the_control_socket_harms_nothing(home):
+    home.start()
+    ready = b"\x05READY\x0bSocket-Type\x00\x00\x00\x06DEALER"
+    with socket.socket(socket.AF_UNIX) as client:
+
+        def exchange(sent, awaited):
+            client.sendall(sent)
+            heard = b""
+            while awaited not in heard:
+                more = client.recv(4096)
+                assert more
+                heard += more
+
+        client.settimeout(PATIENCE)
+        client.connect(str(home.runtime_dir / "control.sock"))
+        exchange(GREETING + b"\x04" + bytes([len(ready)]) + ready, b"READY")
+        exchange(b"\x04\x0a\x09SUBSCRIBE" + encoded([b"", b"nonsense"]), b"bad request")
 
 
 def test_clients_take_no_threads_and_one_that_does_not_read_holds_up_nobody(home):

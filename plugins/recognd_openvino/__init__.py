@@ -4,27 +4,23 @@ import sys
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from recognd.plugin import Context, Floats, Options, Runtime, Session, Unavailable, hookimpl
+from recognd.plugin import Context, Floats, Runtime, Session, Unavailable, hookimpl
 
 RECOGND_API = 1
 
+FULL_PRECISION = {"INFERENCE_PRECISION_HINT": "f32"}
+"""It would choose 16 bits, which move scores and can make a spoof of a live face."""
 ON_THE_CALLING_THREAD = {"INFERENCE_NUM_THREADS": 1, "NUM_STREAMS": 1, "ENABLE_CPU_PINNING": False}
-
-
-class OpenvinoOptions(Options, frozen=True):
-    precision: Literal["f32", "f16", "bf16"] = "f32"
 
 
 class Openvino(Runtime):
     name = "openvino"
-    options = OpenvinoOptions
 
     def __init__(self, context: Context) -> None:
-        self._precision = context.options(OpenvinoOptions).precision
         # Importing OpenVINO would run this. It does without, if the import fails.
         sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
         try:
@@ -37,7 +33,7 @@ class Openvino(Runtime):
         return map(str.lower, self._core.available_devices)
 
     def load(self, model: Path, device: str, any_size: bool) -> Session:
-        properties = {"INFERENCE_PRECISION_HINT": self._precision}
+        properties = {} if device.startswith("npu") else FULL_PRECISION  # an NPU has only 16 bits
         extra = ON_THE_CALLING_THREAD if device == "cpu" else {}
         try:
             return _Session(self._core.compile_model(model, device.upper(), properties | extra))

@@ -192,7 +192,7 @@ class Stages:
             chosen = self.settings.inference
             raise RecogndError(
                 f"on {chosen.runtime}'s device {chosen.device!r}, the vectors of the extractor "
-                f"{name} stray from its calibration's; choose another device or precision. If "
+                f"{name} stray from its calibration's; choose another runtime or device. If "
                 "the extractor has changed, run `recognd calibrate` without [inference]"
             )
         if not stored:

@@ -275,8 +275,8 @@ def test_the_fleet_bridge_uploads_the_gallery_from_its_unit(machine):
     login = f'url = "postgresql://front@127.0.0.1/postgres"\npassword = "{password}"\n'
     configure(machine, f'device = "front"\n{DOOR}[fleet]\n{login}')
     machine.sh("systemctl restart recognd; systemctl start recognd-fleet")
-    query = f"echo 'SELECT name FROM recognd.people ORDER BY name' | {psql}"
-    wait_for(lambda: machine.sh(query).split() == ["Ann", "Bob"])
+    query = f"""echo "SELECT value FROM recognd.facts WHERE key = 'name' ORDER BY 1" | {psql}"""
+    wait_for(lambda: machine.sh(query).split() == ['"Ann"', '"Bob"'])
 
 
 @pytest.mark.parametrize("unit", UNITS)

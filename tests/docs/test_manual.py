@@ -40,11 +40,11 @@ RUNNERS = {"python": PYTHON, "python forever": PYTHON, "sh run": BASH, "sh forev
 RUNNERS["sh http"] = BASH
 
 
-def inspect(block, folder):
+def inspect(block, folder, root=ROOT):
     """Check what can be checked without running a block."""
     match block.kind.split():
         case [_, source] if source.startswith("file="):
-            assert block.code == (ROOT / source.removeprefix("file=")).read_text()
+            assert block.code == (root / source.removeprefix("file=")).read_text()
         case ["python"] | ["python", "forever" | "plugin"]:
             compile(block.code, str(block), "exec")
         case ["sh"] | ["sh", "run" | "forever" | "http"]:

@@ -16,7 +16,7 @@ def test_page(page, release, home, tmp_path):
     page = release / "docs" / f"{page}.md"
     reader.furnish(home)
     for block in blocks_in(page):
-        test_manual.inspect(block, tmp_path)
+        test_manual.inspect(block, tmp_path, release)
         if block.kind == "python plugin":
             test_plugins_page.test_example_plugin_passes_its_checks(block, home)
     if scripts := test_manual.scripts_in(page):

@@ -26,6 +26,7 @@ BEGIN
         CREATE SCHEMA recognd;
     END IF;
     IF found_format < {format} THEN
+        SET LOCAL client_min_messages = warning;  -- notices would bury a new role's password
         PERFORM set_config('role', pg_get_userbyid(nspowner), true),
             set_config('search_path', 'recognd', true)
         FROM pg_namespace WHERE nspname = 'recognd';
